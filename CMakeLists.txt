@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.22)
+project(throng VERSION 0.1.0 LANGUAGES CXX)
+
+option(THRONG_CUDA "Build the CUDA backend where nvcc is found" ON)
+option(THRONG_TESTS "Build the tests" ON)
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+
+file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS cpp/*.cpp)
+file(GLOB cli_sources CONFIGURE_DEPENDS cpp/cli/*.cpp)
+list(REMOVE_ITEM host_sources ${cli_sources})
+
+add_library(throng_engine STATIC ${host_sources})
+target_include_directories(throng_engine PUBLIC cpp)
+target_compile_definitions(throng_engine PUBLIC EIGEN_DONT_PARALLELIZE)
+target_link_libraries(throng_engine PUBLIC ${THRONG_HOST_LIBRARIES})
+set_source_files_properties(cpp/data/folders.cpp PROPERTIES
+  COMPILE_DEFINITIONS THRONG_TASKS_DIR="${PROJECT_SOURCE_DIR}/tasks")
+set_source_files_properties(cpp/core/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS THRONG_VERSION="${PROJECT_VERSION}")
+
+if(THRONG_HAS_CUDA)
+  file(GLOB_RECURSE device_sources CONFIGURE_DEPENDS cuda/*.cpp cuda/*.cu kernels/*.cu)
+  target_sources(throng_engine PRIVATE ${device_sources})
+  target_include_directories(throng_engine PUBLIC ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(throng_engine PUBLIC THRONG_HAS_CUDA)
+  target_link_libraries(throng_engine PUBLIC CUDA::cudart CUDA::cublasLt ${CMAKE_DL_LIBS})
+  if(CUDNN_LIBRARY AND CUDNN_INCLUDE_DIR)
+    target_compile_definitions(throng_engine PUBLIC THRONG_HAS_CUDNN)
+    target_include_directories(throng_engine SYSTEM PUBLIC ${CUDNN_INCLUDE_DIR})
+    target_link_libraries(throng_engine PUBLIC ${CUDNN_LIBRARY})
+  endif()
+endif()
+
+if(cli_sources)
+  add_executable(throng ${cli_sources})
+  target_link_libraries(throng PRIVATE throng_engine CLI11::CLI11)
+endif()
+
+if(THRONG_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,24 @@
+// What the subcommands share. Each has its own file, with an `add_*_command` that `main` calls.
+#pragma once
+
+#include <CLI/App.hpp>
+#include <memory>
+
+#include "core/backend.hpp"
+#include "data/files.hpp"
+
+namespace throng::cli {
+
+struct CommonOptions {
+  std::string device = "auto";
+  std::string data;
+  bool json = false;
+
+  /// Adds `--device`, `--data` and `--json`.
+  void add_to(CLI::App& command);
+  /// Says on standard error which device it chose.
+  [[nodiscard]] std::unique_ptr<Backend> open_backend() const;
+  [[nodiscard]] Path data_folder() const;
+};
+
+}  // namespace throng::cli

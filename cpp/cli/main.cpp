@@ -1,0 +1,27 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "cli/common.hpp"
+#include "core/version.hpp"
+
+namespace {
+
+int dispatch(int argc, char** argv) {
+  CLI::App app("Trains task-oriented dialogue systems against crowds of simulated users.", "throng");
+  app.set_version_flag("--version", throng::version());
+  app.require_subcommand(1);
+  CLI11_PARSE(app, argc, argv);
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return dispatch(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "throng: %s\n", error.what());
+    return 1;
+  }
+}

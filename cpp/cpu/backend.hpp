@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "core/backend.hpp"
+
+namespace throng::cpu {
+
+std::unique_ptr<Backend> make_backend();
+std::unique_ptr<NnOps> make_nn_ops();
+std::unique_ptr<RlOps> make_rl_ops();
+
+}  // namespace throng::cpu

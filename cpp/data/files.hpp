@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace throng {
+
+using Path = std::filesystem::path;
+
+std::string read_bytes(const Path& path);
+
+/// A UTF-8 text file, less its byte-order mark. Another encoding is an error that names the line.
+std::string read_text(const Path& path);
+
+/// Writes the pieces in order, making parent folders as needed. Whatever interrupts it, `path` holds
+/// either its old contents or all the new ones.
+void write_atomically(const Path& path, std::span<const std::string_view> pieces);
+void write_atomically(const Path& path, std::string_view bytes);
+
+/// Cuts the file to `offset` bytes, appends, and flushes to disk. A missing file is created.
+void write_from(const Path& path, size_t offset, std::string_view bytes);
+
+/// The SHA-256 of `bytes` in hexadecimal.
+std::string sha256(std::string_view bytes);
+
+template <class T>
+std::string_view bytes_of(std::span<const T> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+}  // namespace throng

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "data/files.hpp"
+
+namespace throng {
+
+/// Where derived files and trained models are kept: `THRONG_CACHE`, else `throng` in the user's cache folder.
+Path cache_folder();
+
+/// Where corpora are read from: `given` unless empty, else `THRONG_DATA`, else `data` in the cache folder.
+Path data_folder(const Path& given);
+
+/// Where the tasks that come with Throng are: `THRONG_TASKS`, else `tasks` in the source tree.
+Path tasks_folder();
+
+}  // namespace throng

@@ -1,0 +1,10 @@
+#pragma once
+
+namespace throng {
+
+class NnOps {
+ public:
+  virtual ~NnOps() = default;
+};
+
+}  // namespace throng

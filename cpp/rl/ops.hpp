@@ -1,0 +1,10 @@
+#pragma once
+
+namespace throng {
+
+class RlOps {
+ public:
+  virtual ~RlOps() = default;
+};
+
+}  // namespace throng
