@@ -1,11 +1,12 @@
 #include "data/files.hpp"
 
 #include <fcntl.h>
-#include <openssl/sha.h>
+#include <openssl/evp.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 
@@ -55,6 +56,16 @@ class File {
   int descriptor_;
 };
 
+std::string hex_digest(const EVP_MD* algorithm, std::string_view bytes) {
+  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+  unsigned size = 0;
+  require(EVP_Digest(bytes.data(), bytes.size(), digest.data(), &size, algorithm, nullptr) == 1,
+          "OpenSSL cannot compute {}", EVP_MD_name(algorithm));
+  std::string hex;
+  for (unsigned i = 0; i < size; ++i) hex += fmt::format("{:02x}", digest[i]);
+  return hex;
+}
+
 }  // namespace
 
 std::string read_bytes(const Path& path) { return File(path, O_RDONLY, path).read_all(); }
@@ -70,11 +81,16 @@ std::string read_text(const Path& path) {
   return text;
 }
 
+Path partial_path(const Path& path) {
+  static std::atomic<int> calls = 0;
+  return fmt::format("{}.{}-{}.partial", path.string(), getpid(), calls++);
+}
+
 void write_atomically(const Path& path, std::span<const std::string_view> pieces) {
   std::error_code error;
   if (path.has_parent_path()) std::filesystem::create_directories(path.parent_path(), error);
   require(!error, "cannot write {}: {}", path.string(), error.message());
-  const Path partial = fmt::format("{}.{}.partial", path.string(), getpid());
+  const Path partial = partial_path(path);
   try {
     const File file(partial, O_WRONLY | O_CREAT | O_TRUNC, path);
     for (const std::string_view piece : pieces) file.write_all(piece);
@@ -98,12 +114,10 @@ void write_from(const Path& path, size_t offset, std::string_view bytes) {
   file.flush();
 }
 
-std::string sha256(std::string_view bytes) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
-  std::string hex;
-  for (const unsigned char byte : digest) hex += fmt::format("{:02x}", byte);
-  return hex;
+std::string sha256(std::string_view bytes) { return hex_digest(EVP_sha256(), bytes); }
+
+std::string git_blob_id(std::string_view bytes) {
+  return hex_digest(EVP_sha1(), (fmt::format("blob {}", bytes.size()) + '\0').append(bytes));
 }
 
 }  // namespace throng

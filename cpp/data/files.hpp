@@ -19,11 +19,17 @@ std::string read_text(const Path& path);
 void write_atomically(const Path& path, std::span<const std::string_view> pieces);
 void write_atomically(const Path& path, std::string_view bytes);
 
+/// A name beside `path`, unique to this call, under which to build what will be renamed to it.
+Path partial_path(const Path& path);
+
 /// Cuts the file to `offset` bytes, appends, and flushes to disk. A missing file is created.
 void write_from(const Path& path, size_t offset, std::string_view bytes);
 
 /// The SHA-256 of `bytes` in hexadecimal.
 std::string sha256(std::string_view bytes);
+
+/// The name that Git gives to a file with these contents, in hexadecimal.
+std::string git_blob_id(std::string_view bytes);
 
 template <class T>
 std::string_view bytes_of(std::span<const T> values) {

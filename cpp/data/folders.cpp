@@ -5,21 +5,22 @@
 #include "core/error.hpp"
 
 namespace throng {
-namespace {
 
-Path from_environment(const char* name) {
+std::string from_environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
 }
 
-}  // namespace
+Path user_cache_folder(const char* alternative) {
+  if (Path cache = from_environment("XDG_CACHE_HOME"); !cache.empty()) return cache;
+  const Path home = from_environment("HOME");
+  require(!home.empty(), "there is no cache folder: set {} or HOME", alternative);
+  return home / ".cache";
+}
 
 Path cache_folder() {
-  if (Path own = from_environment("THRONG_CACHE"); !own.empty()) return own;
-  if (const Path cache = from_environment("XDG_CACHE_HOME"); !cache.empty()) return cache / "throng";
-  const Path home = from_environment("HOME");
-  require(!home.empty(), "there is no cache folder: set THRONG_CACHE or HOME");
-  return home / ".cache" / "throng";
+  const Path set = from_environment("THRONG_CACHE");
+  return set.empty() ? user_cache_folder("THRONG_CACHE") / "throng" : set;
 }
 
 Path data_folder(const Path& given) {

@@ -4,6 +4,12 @@
 
 namespace throng {
 
+/// The value of an environment variable; empty where it is not set.
+std::string from_environment(const char* name);
+
+/// `XDG_CACHE_HOME`, else `.cache` in `HOME`. With neither, the error suggests the variable `alternative`.
+Path user_cache_folder(const char* alternative);
+
 /// Where derived files and trained models are kept: `THRONG_CACHE`, else `throng` in the user's cache folder.
 Path cache_folder();
 
