@@ -14,3 +14,20 @@ gtest_discover_tests(throng_tests TEST_FILTER "-*Cuda*" DISCOVERY_MODE PRE_TEST 
   TEST_LIST host_tests PROPERTIES LABELS host)
 gtest_discover_tests(throng_tests TEST_FILTER "*Cuda*" DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
   TEST_LIST gpu_tests PROPERTIES LABELS gpu)
+
+# Scripts that compare Throng with PyTorch and transformers. THRONG_PYTHON, read when the tests run, names
+# the interpreter; status 77 is a skip. A script with "cuda" in its name carries the label `gpu` too.
+file(GLOB reference_scripts CONFIGURE_DEPENDS reference/*_test.py)
+set(reference_environment
+  THRONG_BINARY=${PROJECT_BINARY_DIR}/throng THRONG_BUILD_DIR=${PROJECT_BINARY_DIR}
+  THRONG_CACHE=${PROJECT_BINARY_DIR}/test-cache PYTHONDONTWRITEBYTECODE=1)
+foreach(script IN LISTS reference_scripts)
+  get_filename_component(name ${script} NAME_WE)
+  add_test(NAME reference.${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND sh -c [[command -v "${THRONG_PYTHON:=python3}" || exit 77; exec "$THRONG_PYTHON" "$0"]] ${script})
+  set_tests_properties(reference.${name} PROPERTIES
+    ENVIRONMENT "${reference_environment}" SKIP_RETURN_CODE 77 LABELS reference)
+  if(name MATCHES cuda)
+    set_property(TEST reference.${name} APPEND PROPERTY LABELS gpu)
+  endif()
+endforeach()
