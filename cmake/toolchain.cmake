@@ -42,8 +42,8 @@ if(THRONG_CUDA)
     set(CMAKE_CUDA_STANDARD 20)
     set(CMAKE_CUDA_STANDARD_REQUIRED ON)
     add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo>")
-    # nvcc cannot run the compile-time checks of format strings in fmt 9.
-    add_compile_definitions("$<$<COMPILE_LANGUAGE:CUDA>:FMT_CONSTEVAL=>")
+    # fmt 9 turns constexpr off under nvcc, but its C++20 checks of format strings need it.
+    add_compile_definitions("$<$<COMPILE_LANGUAGE:CUDA>:FMT_USE_CONSTEXPR=1>")
     set(THRONG_HAS_CUDA ON)
   endif()
 endif()
