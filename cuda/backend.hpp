@@ -31,16 +31,19 @@ class CudaBackend final : public Backend {
   Graph record(std::function<void()> work) override;
   void begin_phase(const char* name) override;
   void end_phase() override;
+  GruOps& gru() override { return *gru_; }
   NnOps& nn() override { return *nn_; }
   RlOps& rl() override { return *rl_; }
 
  private:
   cudaDeviceProp properties_{};
   std::shared_ptr<CUstream_st> stream_;
+  std::unique_ptr<GruOps> gru_;
   std::unique_ptr<NnOps> nn_;
   std::unique_ptr<RlOps> rl_;
 };
 
+std::unique_ptr<GruOps> make_gru_ops(CudaBackend& backend);
 std::unique_ptr<NnOps> make_nn_ops(CudaBackend& backend);
 std::unique_ptr<RlOps> make_rl_ops(CudaBackend& backend);
 

@@ -7,8 +7,9 @@
 
 namespace throng {
 
-class NnOps;  // nn/ops.hpp
-class RlOps;  // rl/ops.hpp
+class GruOps;  // nn/gru_ops.hpp
+class NnOps;   // nn/ops.hpp
+class RlOps;   // rl/ops.hpp
 
 enum class Device { kAuto, kCpu, kCuda };
 
@@ -49,6 +50,7 @@ class Backend {
   virtual void begin_phase(const char* /*name*/) {}
   virtual void end_phase() {}
 
+  virtual GruOps& gru() = 0;
   virtual NnOps& nn() = 0;
   virtual RlOps& rl() = 0;
 };

@@ -10,6 +10,7 @@
 
 #include "core/error.hpp"
 #include "core/portable.hpp"
+#include "nn/gru_ops.hpp"
 #include "nn/ops.hpp"
 #include "rl/ops.hpp"
 
@@ -65,10 +66,12 @@ class CpuBackend final : public Backend {
   void zero(void* memory, size_t bytes) override { std::memset(memory, 0, bytes); }
   void synchronize() override {}
   Graph record(std::function<void()> work) override { return work; }
+  GruOps& gru() override { return *gru_; }
   NnOps& nn() override { return *nn_; }
   RlOps& rl() override { return *rl_; }
 
  private:
+  std::unique_ptr<GruOps> gru_ = make_gru_ops();
   std::unique_ptr<NnOps> nn_ = make_nn_ops();
   std::unique_ptr<RlOps> rl_ = make_rl_ops();
 };

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/backend.hpp"
+#include "core/buffer.hpp"
 #include "data/safetensors.hpp"
 
 namespace throng {
@@ -17,7 +18,7 @@ struct ClassifierShape {
   int vocabulary = 0;
   int classes = 0;
   int embedding = 50;
-  int hidden = 200;  ///< Per direction.
+  int hidden = 200;  ///< Per direction; at most 256.
 };
 
 struct ClassifierTraining {
@@ -54,7 +55,28 @@ struct SentenceBatch {
   int count = 0;
 };
 
+/// Sentences copied to a device, in rows as wide as the longest.
+class SentenceBuffer {
+ public:
+  SentenceBuffer(Backend& backend, std::span<const LabelledSentence> sentences);
+
+  [[nodiscard]] SentenceBatch batch() const {
+    return {tokens_.data(), lengths_.data(), stride_, static_cast<int>(lengths_.size())};
+  }
+
+ private:
+  Buffer<int32_t> tokens_;
+  Buffer<int32_t> lengths_;
+  int stride_ = 0;
+};
+
+constexpr int kMaxSentenceLength = 1023;
+
+/// The label of a row whose length or tokens are out of range. Its logits are NaN.
+constexpr int32_t kMalformedSentence = -1;
+
 /// Batched inference with frozen weights. A sentence's logits do not depend on the rest of its batch.
+/// An empty sentence has final states of zero, so its logits are the linear layer's bias.
 class Classifier {
  public:
   /// Memory is sized here for sentences of up to `max_length` tokens. It is bounded: a batch may have any

@@ -1,0 +1,34 @@
+// The two halves of a GRU step on the CPU. Both give a row the same bits whatever rows come with it, which
+// makes inference batch-invariant and training independent of the thread count.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace throng::cpu {
+
+/// y = W x + b, with W laid out once for the many small products of a recurrence. Each output is one chain
+/// of multiply-adds in the order of the inputs.
+class PackedAffine {
+ public:
+  enum class Layout { kOutputsByInputs, kInputsByOutputs };
+
+  /// A null `bias` stands for zeros.
+  PackedAffine(const float* weight, const float* bias, int outputs, int inputs,
+               Layout layout = Layout::kOutputsByInputs);
+
+  /// The distance between the rows that `apply` writes: the outputs, and some padding.
+  [[nodiscard]] int64_t stride() const { return stride_; }
+  /// `x` is [rows][inputs] and `y` is [rows][stride()].
+  void apply(const float* x, int rows, float* y) const;
+
+ private:
+  int inputs_;
+  int64_t stride_;
+  std::vector<float> panels_;  ///< [panel][bias, then each input][output within the panel]
+};
+
+/// Advances one sentence's `state`. `saved` is [kGruSaved][hidden], or null.
+void apply_gru_gates(int hidden, const float* gates, const float* products, float* state, float* saved);
+
+}  // namespace throng::cpu
