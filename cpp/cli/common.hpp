@@ -21,4 +21,6 @@ struct CommonOptions {
   [[nodiscard]] Path data_folder() const;
 };
 
+void add_data_command(CLI::App& app);
+
 }  // namespace throng::cli

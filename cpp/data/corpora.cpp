@@ -1,0 +1,105 @@
+#include "data/corpora.hpp"
+
+#include "core/error.hpp"
+#include "data/archive.hpp"
+
+namespace throng {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kTestbedUrl =
+    "https://raw.githubusercontent.com/wyshi/user-simulator/a9bd9a535bd1c06cb28260adb3380183fbfb385e/";
+constexpr const char* kRoot = "";
+constexpr const char* kCorpus = "data/multiwoz-master/data/multi-woz/";
+constexpr const char* kUtilities = "simulator/multiwoz_utils/utils/";
+
+struct TestbedFile {
+  const char* upstream_folder;
+  const char* name;
+  const char* sha256;
+};
+
+constexpr TestbedFile kTestbedFiles[] = {
+    {kCorpus, "restaurant_db.json", "71cbca7ee5678b0f7890eed64ea85086f31f46f88f4acf58542f37450856d034"},
+    {kCorpus, "rest_OTGY.json", "aa1c0a80394e9272e1516999eef185e8a672910ac04e37cb72ed2d13252e2414"},
+    {kCorpus, "usr_act_label.csv", "01ec3dd4cc226e93479556d5654d7baa0fc3dcc002f87f7b928b097728038744"},
+    {kCorpus, "restaurant_non_delex_no_newline.csv",
+     "e93d64d884b0c6e704f88b2513290e7d4ab3766470d8f2725f40ee7e8902755e"},
+    {kCorpus, "nlu/train_no.csv", "4e9a81a75f74cb482c48d76b9058c62179c94a670fc768dac128bab2337da348"},
+    {kCorpus, "nlu/valid_no.csv", "0edc2b89d91d1d0ffad51c43ddfecbebfff22976a36c9f7d4c77987f60ecf7c6"},
+    {kCorpus, "nlu/test_no.csv", "4a45ba215255822a6893f20b1f306a4fa608b66dc02d0bbc054639c9645374da"},
+    {kCorpus, "nlg/for_generator.csv", "b42cc9f0c13eb68432735149d3d3e37ca5cddd99d0b6c82ce6a448b6c9d3a4e8"},
+    {kCorpus, "nlg/train_no.csv", "a75bd5e6e29408c3f7baa800ba51160f4421a466c810b8ab4cbab51f477a8eec"},
+    {kCorpus, "nlg/valid_no.csv", "028ad5d8783080213520de8ca65d0ad4f13ebc1fba96bb1e2a68b79bc6245685"},
+    {kCorpus, "nlg/test_no.csv", "9622cd9e3736fedecfbb6fb925f5ae3df1b501fd112de8abc8f14b9455ec3e03"},
+    {kUtilities, "mapping.pair", "e2d45bf56398090c27c7559583017c19822a801eb8e28f8c5519678d868cb603"},
+    {kRoot, "LICENSE", "c71d239df91726fc519c6eb72d318ec65820627232b2f796219e87dcf35d0ab4"},
+};
+
+bool is_another_edition(const Path& path, const CorpusFile& file) {
+  if (file.essential_member.empty()) return false;
+  try {
+    return !read_archive_member(path, file.essential_member).empty();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// Renames `path` to `.bak`, or to `.bak2` and so on where that is taken.
+void set_aside(const Path& path) {
+  Path backup = path.string() + ".bak";
+  for (int count = 2; fs::exists(backup); ++count) backup = fmt::format("{}.bak{}", path.string(), count);
+  fs::rename(path, backup);
+}
+
+FetchOutcome fetch_file(const CorpusFile& file, const Path& path, const DownloadProgress& progress) {
+  if (file_has_hash(path, file.remote.hash)) return FetchOutcome::kPresent;
+  std::error_code ignored;
+  if (!fs::exists(path, ignored)) {
+    download(file.remote, path, progress);
+    return FetchOutcome::kDownloaded;
+  }
+  if (is_another_edition(path, file)) return FetchOutcome::kKept;
+  const Path fresh = partial_path(path);
+  try {
+    download(file.remote, fresh, progress);
+  } catch (const Error& error) {
+    fail("{} is damaged or was changed, and cannot be replaced: {}", path.string(), error.what());
+  }
+  set_aside(path);
+  fs::rename(fresh, path);
+  return FetchOutcome::kReplaced;
+}
+
+}  // namespace
+
+std::vector<CorpusFile> restaurant_files() {
+  std::vector<CorpusFile> files;
+  for (const TestbedFile& file : kTestbedFiles) {
+    const std::string url = fmt::format("{}{}{}", kTestbedUrl, file.upstream_folder, file.name);
+    files.push_back({Path("restaurant") / file.name, {url, file.sha256}});
+  }
+  for (CorpusFile& file : multiwoz21_files()) files.push_back(std::move(file));
+  return files;
+}
+
+std::vector<CorpusFile> multiwoz21_files() {
+  const RemoteFile archive{
+      "https://github.com/budzianowski/multiwoz/raw/fe0c8e65cfcd8462bd33c86e35f21addc84ca82b/data/"
+      "MultiWOZ_2.1.zip",
+      "c30d869f77e86fe2bf19245120e771f28cb32bfa"};
+  return {{"multiwoz21/MultiWOZ_2.1.zip", archive, "MultiWOZ_2.1/data.json"}};
+}
+
+std::vector<FetchedFile> fetch_corpus(const std::vector<CorpusFile>& files, const Path& data_folder,
+                                      const DownloadProgress& progress) {
+  std::vector<FetchedFile> fetched;
+  for (const CorpusFile& file : files) {
+    const Path path = data_folder / file.path;
+    fetched.push_back({path, fetch_file(file, path, progress)});
+  }
+  return fetched;
+}
+
+}  // namespace throng
