@@ -45,15 +45,17 @@ struct RandomKey {
 /// Element `index` of a random permutation of [0, size): a Feistel network, walked until it lands in range.
 /// Threads can thus sample without replacement and without talking to each other.
 THRONG_HD uint32_t permuted_index(RandomKey key, uint32_t index, uint32_t size) {
-  constexpr int kRounds = 6;
   int half = 2;
   while ((uint64_t{1} << (2 * half)) < size) ++half;
+  // Two rounds divide the bias by 2^half, so small networks need more of them.
+  const uint32_t rounds = half < 5 ? 14 : 6;
   const uint32_t low = bit(half) - 1;
   do {
     uint32_t left = index >> half;
     uint32_t right = index & low;
-    for (uint32_t round = 0; round < kRounds; ++round) {
-      const uint32_t mixed = left ^ (static_cast<uint32_t>(key.at(right * kRounds + round).bits) & low);
+    for (uint32_t round = 0; round < rounds; ++round) {
+      // A sum rather than an exclusive or, which would give even permutations only.
+      const uint32_t mixed = (left + static_cast<uint32_t>(key.at(right * rounds + round).bits)) & low;
       left = right;
       right = mixed;
     }
