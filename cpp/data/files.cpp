@@ -42,11 +42,16 @@ class File {
     while (!bytes.empty()) bytes.remove_prefix(check(write(descriptor_, bytes.data(), bytes.size())));
   }
 
-  void truncate(size_t size) const { check(ftruncate(descriptor_, static_cast<off_t>(size))); }
+  void truncate(size_t size) const {
+    const size_t found = check(lseek(descriptor_, 0, SEEK_END));
+    require(size <= found, "{} is cut short: it has {} bytes, and {} were written", shown_, found, size);
+    check(ftruncate(descriptor_, static_cast<off_t>(size)));
+  }
+
   void flush() const { check(fdatasync(descriptor_)); }
 
  private:
-  size_t check(ssize_t result) const {  // NOLINT(modernize-use-nodiscard)
+  size_t check(ssize_t result) const {
     if (result < 0) fail("cannot {} {}: {}", verb_, shown_, std::strerror(errno));
     return static_cast<size_t>(result);
   }
@@ -88,6 +93,13 @@ Path partial_path(const Path& path) {
 
 void write_atomically(const Path& path, std::span<const std::string_view> pieces) {
   std::error_code error;
+  // Renaming over a pipe, or over a name such as /dev/stdout, would put a plain file in its place.
+  if (std::filesystem::is_other(path, error) || path.parent_path() == "/dev") {
+    const File stream(path, O_WRONLY | O_APPEND, path);
+    for (const std::string_view piece : pieces) stream.write_all(piece);
+    return;
+  }
+  error.clear();
   if (path.has_parent_path()) std::filesystem::create_directories(path.parent_path(), error);
   require(!error, "cannot write {}: {}", path.string(), error.message());
   const Path partial = partial_path(path);

@@ -4,9 +4,11 @@
 
 #include <Eigen/Core>
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "core/error.hpp"
 #include "core/portable.hpp"
@@ -27,10 +29,21 @@ std::vector<float> widen(const TensorFile::Tensor& tensor) {
   return values;
 }
 
-size_t element_count(const Shape& shape) {
-  size_t count = 1;
-  for (const int64_t extent : shape) count *= static_cast<size_t>(extent);
-  return count;
+/// `unit` times the number of elements; nothing for a negative extent or an overflow.
+std::optional<size_t> total_size(const Shape& shape, size_t unit = 1) {
+  for (const int64_t extent : shape) {
+    if (extent < 0 || __builtin_mul_overflow(unit, extent, &unit)) return std::nullopt;
+  }
+  return unit;
+}
+
+/// Every type but BOOL has its bits as the first number in its name, as in "BF16" and "F8_E4M3".
+bool fits_shape(const TensorFile::Tensor& tensor) {
+  const std::string& dtype = tensor.dtype;
+  size_t bits = dtype == "BOOL" ? 8 : 0;
+  const char* end = dtype.data() + dtype.size();
+  std::from_chars(dtype.data() + std::min(dtype.find_first_of("123456789"), dtype.size()), end, bits);
+  return bits > 0 && total_size(tensor.shape, bits) == 8 * tensor.bytes.size();
 }
 
 }  // namespace
@@ -43,6 +56,8 @@ void TensorFile::parse(std::string_view bytes) {
   require(header_size <= bytes.size(), "{} is cut short, or is not a safetensors file", origin_);
   const Json header = parse_json(bytes.substr(0, header_size), "the header of " + origin_);
   bytes.remove_prefix(header_size);
+  require(header.is_object(), "{} has a damaged header: it is not a JSON object", origin_);
+  size_t claimed = 0;
   try {
     for (const auto& [name, entry] : header.items()) {
       if (name == "__metadata__") {
@@ -51,8 +66,12 @@ void TensorFile::parse(std::string_view bytes) {
       }
       const auto [begin, end] = entry.at("data_offsets").get<std::pair<size_t, size_t>>();
       require(begin <= end && end <= bytes.size(), "{} is cut short inside the tensor {}", origin_, name);
+      claimed += end - begin;
+      require(claimed <= bytes.size(), "{} is damaged: its tensors overlap", origin_);
       tensors[name] = {entry.at("dtype").get<std::string>(), entry.at("shape").get<Shape>(),
                        std::string(bytes.substr(begin, end - begin))};
+      require(fits_shape(tensors[name]),
+              "{} is damaged: the size of the tensor {} does not fit its shape and type", origin_, name);
     }
   } catch (const Json::exception& error) {
     fail("{} has a damaged header: {}", origin_, error.what());
@@ -61,7 +80,10 @@ void TensorFile::parse(std::string_view bytes) {
 
 std::string TensorFile::checksum() const {
   std::string digests;
-  for (const auto& [name, tensor] : tensors) digests += name + sha256(tensor.bytes);
+  for (const auto& [name, tensor] : tensors) {
+    digests +=
+        fmt::format("{}:{}[{}]{}", name, tensor.dtype, fmt::join(tensor.shape, ","), sha256(tensor.bytes));
+  }
   for (const auto& [key, value] : metadata) {
     if (key != kKindKey && key != kFormatKey && key != kChecksumKey) digests += key + sha256(value);
   }
@@ -72,7 +94,7 @@ TensorFile TensorFile::load(const Path& path, const std::string& kind, int forma
   TensorFile file;
   file.origin_ = path.string();
   file.parse(read_bytes(path));
-  if (!file.metadata.contains(kKindKey)) return file;
+  if (!file.metadata.contains(kKindKey) && !file.metadata.contains(kChecksumKey)) return file;
   const std::string& found_kind = file.metadata_at(kKindKey);
   require(found_kind == kind, "{} is of the kind \"{}\", and \"{}\" is needed", file.origin_, found_kind,
           kind);
@@ -87,9 +109,11 @@ TensorFile TensorFile::load(const Path& path, const std::string& kind, int forma
 }
 
 void TensorFile::save(const Path& path, const std::string& kind, int format) const {
-  Json header = {{"__metadata__", metadata}};
-  header["__metadata__"].update(
-      {{kKindKey, kind}, {kFormatKey, std::to_string(format)}, {kChecksumKey, checksum()}});
+  auto stamped = metadata;
+  stamped[kKindKey] = kind;
+  stamped[kFormatKey] = std::to_string(format);
+  stamped[kChecksumKey] = checksum();
+  Json header = {{"__metadata__", stamped}};
   std::vector<std::string_view> pieces(2);
   size_t offset = 0;
   for (const auto& [name, tensor] : tensors) {
@@ -107,7 +131,7 @@ void TensorFile::save(const Path& path, const std::string& kind, int format) con
 }
 
 void TensorFile::put_floats(const std::string& name, Shape shape, std::span<const float> values) {
-  require(element_count(shape) == values.size(), "the tensor {} has {} values for the shape [{}]", name,
+  require(total_size(shape) == values.size(), "the tensor {} has {} values for the shape [{}]", name,
           values.size(), fmt::join(shape, ", "));
   tensors[name] = {"F32", std::move(shape), std::string(bytes_of(values))};
 }
@@ -136,8 +160,6 @@ std::vector<float> TensorFile::floats(const std::string& name, const Shape& shap
             tensor.dtype);
     values = widen<Eigen::bfloat16>(tensor);
   }
-  require(values.size() == element_count(shape),
-          "{} is damaged: the size of the tensor {} does not fit its shape", origin_, name);
   require(std::all_of(values.begin(), values.end(), [](float value) { return std::isfinite(value); }),
           "{}: the tensor {} holds a NaN or an infinity", origin_, name);
   return values;

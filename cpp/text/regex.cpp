@@ -20,11 +20,13 @@ MatchData match_data_for(const pcre2_code* code) {
   return {pcre2_match_data_create_from_pattern(code, nullptr), pcre2_match_data_free};
 }
 
-[[noreturn]] void fail_with(int status) {
+std::string message_for(int status) {
   std::array<PCRE2_UCHAR, 256> message{};
   pcre2_get_error_message(status, message.data(), message.size());
-  fail("cannot match text: {}", reinterpret_cast<const char*>(message.data()));
+  return reinterpret_cast<const char*>(message.data());
 }
+
+[[noreturn]] void fail_with(int status) { fail("cannot match text: {}", message_for(status)); }
 
 bool matched(int status) {
   if (status < 0 && status != PCRE2_ERROR_NOMATCH) fail_with(status);
@@ -38,7 +40,7 @@ Regex::Regex(std::string_view pattern) {
   PCRE2_SIZE offset = 0;
   code_.reset(pcre2_compile(units(pattern), pattern.size(), PCRE2_UTF | PCRE2_UCP, &status, &offset, nullptr),
               pcre2_code_free);
-  if (!code_) fail_with(status);
+  if (!code_) fail("the pattern \"{}\" is wrong at byte {}: {}", pattern, offset, message_for(status));
   pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);
 }
 
@@ -54,7 +56,7 @@ std::vector<std::string_view> Regex::find_all(std::string_view text) const {
   size_t start = 0;
   // The first call checks the encoding of the whole text; checking on every call would be quadratic.
   while (matched(pcre2_match(code_.get(), units(text), text.size(), start,
-                             start == 0 ? 0 : PCRE2_NO_UTF_CHECK, data.get(), nullptr))) {
+                             PCRE2_NOTEMPTY | (start == 0 ? 0 : PCRE2_NO_UTF_CHECK), data.get(), nullptr))) {
     matches.push_back(text.substr(range[0], range[1] - range[0]));
     start = range[1];
   }

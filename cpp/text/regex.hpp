@@ -15,7 +15,7 @@ class Regex {
   explicit Regex(std::string_view pattern);
 
   [[nodiscard]] bool contains_match(std::string_view text) const;
-  /// The matches from left to right, as views into `text`. The pattern must not match an empty string.
+  /// The matches that are not empty, from left to right, as views into `text`.
   [[nodiscard]] std::vector<std::string_view> find_all(std::string_view text) const;
   /// Replaces every match. `replacement` may hold `$1` and case changes such as `\L`.
   [[nodiscard]] std::string replace_all(std::string_view text, std::string_view replacement) const;
