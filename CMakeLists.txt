@@ -17,6 +17,8 @@ target_compile_definitions(throng_engine PUBLIC EIGEN_DONT_PARALLELIZE)
 target_link_libraries(throng_engine PUBLIC ${THRONG_HOST_LIBRARIES})
 set_source_files_properties(cpp/data/folders.cpp PROPERTIES
   COMPILE_DEFINITIONS THRONG_TASKS_DIR="${PROJECT_SOURCE_DIR}/tasks")
+set_source_files_properties(cpp/bench/report.cpp PROPERTIES
+  COMPILE_DEFINITIONS THRONG_BENCHMARKS_DIR="${PROJECT_SOURCE_DIR}/benchmarks")
 set_source_files_properties(cpp/core/version.cpp PROPERTIES
   COMPILE_DEFINITIONS THRONG_VERSION="${PROJECT_VERSION}")
 

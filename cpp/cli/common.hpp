@@ -23,4 +23,5 @@ struct CommonOptions {
 
 void add_data_command(CLI::App& app);
 
+void add_bench_command(CLI::App& app);
 }  // namespace throng::cli

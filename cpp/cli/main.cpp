@@ -12,6 +12,7 @@ int dispatch(int argc, char** argv) {
   app.set_version_flag("--version", throng::version());
   app.require_subcommand(1);
   throng::cli::add_data_command(app);
+  throng::cli::add_bench_command(app);
   CLI11_PARSE(app, argc, argv);
   return 0;
 }

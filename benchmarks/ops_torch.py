@@ -1,0 +1,89 @@
+"""PyTorch's time for the forward and backward passes of each case of `throng bench`."""
+
+from collections.abc import Callable
+
+import harness
+import torch
+from harness import Call
+from torch import Tensor
+from torch.nn import functional
+
+
+class Cases:
+    """A method for each case, under its name."""
+
+    def __init__(self, sizes: dict[str, int], dtype: torch.dtype) -> None:
+        self.sizes = sizes
+        self.dtype = dtype
+
+    def leaf(self, *axes: str) -> Tensor:
+        return torch.randn([self.sizes[axis] for axis in axes], dtype=self.dtype, requires_grad=True)
+
+    def ids(self, bound: str) -> Tensor:
+        return torch.randint(self.sizes[bound], (self.sizes["rows"],))
+
+    @staticmethod
+    def passes(forward: Callable[..., Tensor], *leaves: Tensor) -> Call:
+        with torch.no_grad():
+            seed = torch.randn_like(forward(*leaves))
+        return lambda: torch.autograd.grad(forward(*leaves), leaves, seed)
+
+    def unary(self, forward: Callable[[Tensor], Tensor]) -> Call:
+        return self.passes(forward, self.leaf("rows", "cols"))
+
+    def linear(self) -> Call:
+        x, weight, bias = self.leaf("rows", "inputs"), self.leaf("outputs", "inputs"), self.leaf("outputs")
+        return self.passes(functional.linear, x, weight, bias)
+
+    def linear_untransposed(self) -> Call:
+        x, weight, bias = self.leaf("rows", "inputs"), self.leaf("inputs", "outputs"), self.leaf("outputs")
+        return self.passes(torch.addmm, bias, x, weight)
+
+    def relu(self) -> Call:
+        return self.unary(torch.relu)
+
+    def tanh(self) -> Call:
+        return self.unary(torch.tanh)
+
+    def gelu(self) -> Call:
+        return self.unary(lambda x: functional.gelu(x, approximate="tanh"))
+
+    def dropout(self) -> Call:
+        return self.unary(lambda x: functional.dropout(x, 0.1))
+
+    def add_swapped(self) -> Call:
+        return self.unary(lambda x: x + x.roll(-(x.shape[1] // 2), 1))
+
+    def embedding(self) -> Call:
+        ids = self.ids("vocabulary")
+        return self.passes(lambda table: functional.embedding(ids, table), self.leaf("vocabulary", "cols"))
+
+    def cross_entropy(self) -> Call:
+        targets = self.ids("cols")
+        return self.unary(lambda logits: functional.cross_entropy(logits, targets, reduction="none"))
+
+    def adam(self) -> Call:
+        weights = torch.randn(self.sizes["size"], requires_grad=True)
+        weights.grad = torch.randn_like(weights)
+        kind = torch.optim.AdamW if self.sizes["decoupled"] else torch.optim.Adam
+        optimizer = kind([weights], weight_decay=0.1, fused=True, capturable=weights.is_cuda)
+
+        def step() -> None:
+            torch.nn.utils.clip_grad_norm_(weights, 1.0)
+            optimizer.step()
+            optimizer.zero_grad(set_to_none=False)
+
+        return step
+
+
+def main() -> None:
+    parser = harness.make_parser(__doc__)
+    parser.add_argument("case")
+    options = parser.parse_args()
+    torch.set_default_device(options.device)
+    prepare = getattr(Cases(options.shape, harness.DTYPES[options.dtype]), options.case)
+    harness.report("PyTorch", lambda: harness.as_graph(prepare(), options.device), options)
+
+
+if __name__ == "__main__":
+    main()

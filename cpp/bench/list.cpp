@@ -1,0 +1,21 @@
+// The lists of cases and of benchmarks. Each entry is defined in a file of its own subject.
+#include "bench/bench.hpp"
+#include "bench/cases.hpp"
+
+namespace throng::bench {
+
+void add_layer_cases(std::vector<OpCase>& cases);
+
+std::vector<OpCase> op_cases() {
+  std::vector<OpCase> cases;
+  add_layer_cases(cases);
+  return cases;
+}
+
+std::vector<Benchmark> benchmarks() {
+  std::vector<Benchmark> list;
+  for (const OpCase& op : op_cases()) list.push_back(benchmark_of(op));
+  return list;
+}
+
+}  // namespace throng::bench

@@ -1,0 +1,78 @@
+// Vectorised loops over one row of floats, and the loop that gives rows to threads.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.hpp"
+#include "core/tensor.hpp"
+#include "nn/rules.hpp"
+
+namespace throng::cpu {
+
+template <class... Tensors>
+void require_fp32(const Tensors&... tensors) {
+  require(((tensors.dtype == DType::kF32) && ...), "the CPU backend computes in fp32 only");
+}
+
+/// Calls `body(index)` for each of `count` rows, on several threads if they hold enough elements.
+template <class Body>
+void for_each_row(int64_t count, int64_t elements_each, const Body& body) {
+  constexpr int64_t kWorthThreads = 1 << 15;
+#pragma omp parallel for if (count * elements_each >= kWorthThreads)
+  for (int64_t index = 0; index < count; ++index) body(index);
+}
+
+/// Calls `body(first, count)` for bands of columns. Sums over rows then need no order among threads.
+template <class Body>
+void for_each_band(const Tensor& tensor, const Body& body) {
+  constexpr int64_t kBand = 128;
+  for_each_row(ceil_div(tensor.cols, kBand), tensor.rows * kBand,
+               [&](int64_t band) { body(band * kBand, std::min(kBand, tensor.cols - band * kBand)); });
+}
+
+inline void add_row(const float* from, float* to, int64_t count) {
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) to[i] += from[i];
+}
+
+/// to[i] (+)= value(i).
+template <class Value>
+void write_row(float* to, int64_t count, bool accumulate, const Value& value) {
+  if (accumulate) {
+#pragma omp simd
+    for (int i = 0; i < static_cast<int>(count); ++i) to[i] += value(i);
+  } else {
+#pragma omp simd
+    for (int i = 0; i < static_cast<int>(count); ++i) to[i] = value(i);
+  }
+}
+
+template <class Value>
+float sum_row(int64_t count, const Value& value) {
+  float sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (int i = 0; i < static_cast<int>(count); ++i) sum += value(i);
+  return sum;
+}
+
+inline float max_row(const float* values, int64_t count) {
+  float largest = -INFINITY;
+#pragma omp simd reduction(max : largest)
+  for (int64_t i = 0; i < count; ++i) largest = values[i] > largest ? values[i] : largest;
+  return largest;
+}
+
+/// Calls `body(function)` with the activation as a function that the compiler can see into.
+template <class Body>
+void with_activation(Activation kind, const Body& body) {
+  if (kind == Activation::kRelu) body([](float x) { return evaluate_activation(Activation::kRelu, x); });
+  if (kind == Activation::kTanh) body([](float x) { return evaluate_activation(Activation::kTanh, x); });
+  if (kind == Activation::kGelu) body([](float x) { return evaluate_activation(Activation::kGelu, x); });
+}
+
+[[gnu::flatten]] inline void activate_row(Activation kind, const float* x, float* y, int64_t count) {
+  with_activation(kind, [=](auto f) { write_row(y, count, false, [=](int i) { return f(x[i]).value; }); });
+}
+
+}  // namespace throng::cpu
