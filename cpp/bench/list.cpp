@@ -5,16 +5,20 @@
 namespace throng::bench {
 
 void add_layer_cases(std::vector<OpCase>& cases);
+OpCase gru_case();
+Benchmark bigru_benchmark();
 
 std::vector<OpCase> op_cases() {
   std::vector<OpCase> cases;
   add_layer_cases(cases);
+  cases.push_back(gru_case());
   return cases;
 }
 
 std::vector<Benchmark> benchmarks() {
   std::vector<Benchmark> list;
   for (const OpCase& op : op_cases()) list.push_back(benchmark_of(op));
+  list.push_back(bigru_benchmark());
   return list;
 }
 

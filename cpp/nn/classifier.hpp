@@ -22,13 +22,14 @@ struct ClassifierShape {
 };
 
 struct ClassifierTraining {
-  int epochs = 15;
+  int epochs = 4;
   int batch = 64;
-  float learning_rate = 5e-4F;
-  float l2 = 1e-3F;
+  float learning_rate = 2e-3F;
+  float l2 = 1e-4F;
   float dropout = 0.3F;
   float max_gradient_norm = 10.0F;
   uint64_t seed = 0;
+  bool anneal = true;  ///< Whether the learning rate falls linearly to zero.
 };
 
 struct LabelledSentence {

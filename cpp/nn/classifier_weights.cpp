@@ -124,6 +124,8 @@ int check_sentences(const ClassifierShape& shape, std::span<const LabelledSenten
       require(token >= 0 && token < shape.vocabulary, "sentence {} has token {}, and the vocabulary has {}",
               index, token, shape.vocabulary);
     }
+    require(tokens.size() <= kMaxSentenceLength, "sentence {} has {} tokens, and the limit is {}", index,
+            tokens.size(), kMaxSentenceLength);
     longest = std::max(longest, tokens.size());
   }
   return static_cast<int>(longest);

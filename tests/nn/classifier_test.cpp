@@ -1,8 +1,10 @@
 #include "nn/classifier.hpp"
 
+#include <omp.h>
+
 #include <cmath>
 
-#include "nn/classifier_support.hpp"
+#include "core/random.hpp"
 #include "nn/classifier_weights.hpp"
 #include "support/support.hpp"
 
@@ -22,6 +24,29 @@ using Vector = std::vector<double>;
 
 ClassifierWeights weights_of(int hidden) {
   return ClassifierWeights::random({kVocabulary, kClasses, 10, hidden}, 3);
+}
+
+/// Sentences of 0 to `longest` tokens. The first has the greatest length and the second is empty.
+std::vector<LabelledSentence> random_sentences(int count, int longest) {
+  std::vector<LabelledSentence> sentences(count);
+  for (int i = 0; i < count; ++i) {
+    const RandomKey key = RandomKey::from_seed(7).at(i);
+    const int length = i < 2 ? (1 - i) * longest : key.below(longest + 1);
+    for (int position = 0; position < length; ++position) {
+      sentences[i].tokens.push_back(key.at(position).below(kVocabulary));
+    }
+  }
+  return sentences;
+}
+
+/// The label compares the first token with the last, so no count of words gives it.
+std::vector<LabelledSentence> order_task(int count) {
+  std::vector<LabelledSentence> sentences = random_sentences(count, 5);
+  for (auto& [tokens, label] : sentences) {
+    for (int32_t& token : tokens) token %= 4;
+    if (!tokens.empty()) label = tokens.front() < tokens.back() ? 1 : 2;
+  }
+  return sentences;
 }
 
 Vector apply(const Affine& map, size_t first, size_t outputs, const Vector& x) {
@@ -104,7 +129,7 @@ TEST_P(ClassifierOn, MatchesTheDefinition) {
        {Case{1, 3, 4}, Case{17, 1, 1}, Case{32, 77, 33}, Case{50, 9, 0}, Case{200, 9, 6}, Case{256, 2, 3}}) {
     const ClassifierWeights weights = weights_of(hidden);
     Classifier classifier(backend(), weights.shape, weights.write(), longest);
-    const std::vector<LabelledSentence> sentences = random_sentences(count, longest, kVocabulary);
+    const std::vector<LabelledSentence> sentences = random_sentences(count, longest);
     std::vector<float> expected;
     for (const LabelledSentence& sentence : sentences) {
       for (const double logit : reference_logits(weights, sentence.tokens)) {
@@ -119,7 +144,7 @@ TEST_P(ClassifierOn, GivesARowAloneTheSameBitsAsAmongMany) {
   for (const auto& [hidden, count] : {std::pair{20, 4099}, std::pair{200, 70}}) {
     const ClassifierWeights weights = weights_of(hidden);
     Classifier classifier(backend(), weights.shape, weights.write(), 5);
-    const std::vector<LabelledSentence> sentences = random_sentences(count, 5, kVocabulary);
+    const std::vector<LabelledSentence> sentences = random_sentences(count, 5);
     const std::vector<float> together = logits_of(classifier, sentences);
     for (const auto& [first, size] : {std::pair{0, 1}, {1, 1}, {count - 1, 1}, {count / 2, 35}}) {
       const auto start = together.begin() + int64_t{first} * kClasses;
@@ -151,6 +176,51 @@ TEST_P(ClassifierOn, MarksMalformedRowsAndClassifiesTheOthers) {
   EXPECT_THAT(logits.download(kClasses, size_t{4} * kClasses), Each(IsNan()));
 }
 
+TEST_P(ClassifierOn, LearnsWordOrderAndKeepsItsBestEpoch) {
+  const std::vector<LabelledSentence> sentences = order_task(500);
+  const auto valid = std::span(sentences).last(100);
+  const ClassifierShape shape{4, 3, 6, 10};
+  std::vector<double> losses;
+  double best = 0;
+  const TensorFile weights =
+      train_classifier(backend(), shape, {.epochs = 10, .batch = 24, .learning_rate = 0.03F},
+                       std::span(sentences).first(400), valid, [&](int epoch, double loss, double accuracy) {
+                         losses.push_back(loss);
+                         best = std::max(best, accuracy);
+                         EXPECT_EQ(epoch, std::ssize(losses));
+                       });
+  ASSERT_EQ(losses.size(), 10);
+  EXPECT_LT(losses.back(), losses.front() / 4);
+  EXPECT_GE(best, 98);
+  EXPECT_EQ(Classifier(backend(), shape, weights, 5).accuracy(valid), best);
+}
+
+TEST_P(ClassifierOn, TrainsToTheSameWeightsWhateverTheThreads) {
+  // The last batch has one sentence.
+  const std::vector<LabelledSentence> sentences = order_task(41);
+  const auto train = [&](int threads, uint64_t seed) {
+    const int before = omp_get_max_threads();
+    omp_set_num_threads(threads);
+    const TensorFile weights = train_classifier(
+        backend(), {4, 3, 6, 12}, {.epochs = 1, .batch = 40, .seed = seed}, sentences, sentences, {});
+    omp_set_num_threads(before);
+    std::string bytes;
+    for (const auto& [name, tensor] : weights.tensors) bytes += tensor.bytes;
+    return bytes;
+  };
+  const std::string expected = train(1, 0);
+  EXPECT_TRUE(train(5, 0) == expected);
+  EXPECT_FALSE(train(1, 1) == expected);
+}
+
+TEST_P(ClassifierOn, TrainsOnEmptySentences) {
+  const std::vector<LabelledSentence> sentences(3, {{}, 2});
+  const ClassifierShape shape{4, 3, 6, 10};
+  const TensorFile weights =
+      train_classifier(backend(), shape, {.learning_rate = 0.3F}, sentences, sentences, {});
+  EXPECT_EQ(Classifier(backend(), shape, weights, 0).accuracy(sentences), 100);
+}
+
 INSTANTIATE_TEST_SUITE_P(Backends, ClassifierOn, ::testing::Values(Device::kCpu, Device::kCuda),
                          [](const auto& device) { return device.param == Device::kCuda ? "Cuda" : "Cpu"; });
 
@@ -170,6 +240,19 @@ TEST(Classifier, RefusesWhatDoesNotFit) {
   EXPECT_FAILS_WITH(classifier.accuracy(Sentences{{{kVocabulary}, 0}}), "has token 23");
   EXPECT_FAILS_WITH(classifier.accuracy(Sentences{{{1}, kClasses}}), "has label 7");
   EXPECT_FAILS_WITH(classifier.accuracy({}), "no sentences");
+}
+
+TEST(Classifier, RefusesBadTraining) {
+  const std::vector<LabelledSentence> good = order_task(8);
+  const auto train = [&](const ClassifierTraining& training, std::span<const LabelledSentence> sentences) {
+    return train_classifier(cpu_backend(), {4, 3, 6, 10}, training, sentences, good, {});
+  };
+  EXPECT_FAILS_WITH(train({.epochs = 0}, good), "epochs (0)");
+  EXPECT_FAILS_WITH(train({.learning_rate = NAN}, good), "learning rate");
+  EXPECT_FAILS_WITH(train({.l2 = -1}, good), "L2 weight (-1)");
+  EXPECT_FAILS_WITH(train({.dropout = 1}, good), "dropout rate of 1");
+  EXPECT_FAILS_WITH(train({}, {}), "has 0 and 8");
+  EXPECT_FAILS_WITH(train({}, random_sentences(8, 5)), "the vocabulary has 4");
 }
 
 TEST(Classifier, HasThePublishedNumberOfParameters) {

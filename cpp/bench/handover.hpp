@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+
+#include "bench/bench.hpp"
+#include "data/safetensors.hpp"
+
+namespace throng::bench {
+
+void put_integers(TensorFile& file, const std::string& name, Shape shape, std::span<const int32_t> values);
+
+/// `script_baselines`, with the path of a temporary copy of `file` as the script's argument.
+std::vector<Baseline> script_baselines_on(const Context& context, const std::string& script,
+                                          const TensorFile& file);
+
+}  // namespace throng::bench
