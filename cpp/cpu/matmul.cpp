@@ -1,6 +1,9 @@
+// Products go to oneDNN, which picks AVX-512 or AVX2 code when it runs.
 #include "cpu/matmul.hpp"
 
-#include <Eigen/Core>
+#include <omp.h>
+#include <oneapi/dnnl/dnnl.h>
+
 #include <algorithm>
 #include <vector>
 
@@ -13,12 +16,6 @@ namespace {
 constexpr int64_t kTileRows = 512;
 constexpr int64_t kTileCols = 384;
 constexpr int64_t kPinnedTileRows = 48;
-
-using Matrix = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-
-Eigen::Map<Matrix, Eigen::Unaligned, Eigen::OuterStride<>> map(const Tensor& tensor) {
-  return {tensor.row(0), tensor.rows, tensor.cols, Eigen::OuterStride<>(tensor.stride)};
-}
 
 void copy_rows(const Tensor& from, const Tensor& to, int64_t rows) {
   for (int64_t row = 0; row < rows; ++row) std::copy_n(from.row(row), from.cols, to.row(row));
@@ -59,19 +56,21 @@ void apply_epilogue(const Matmul& tile) {
 }  // namespace
 
 void multiply_serially(const Matmul& product) {
-  auto out = map(product.out);
-  const auto a = map(product.a);
-  const auto b = map(product.b);
-  if (!product.accumulate) out.setZero();
-  if (product.transpose_a && product.transpose_b) {
-    out.noalias() += a.transpose() * b.transpose();
-  } else if (product.transpose_a) {
-    out.noalias() += a.transpose() * b;
-  } else if (product.transpose_b) {
-    out.noalias() += a * b.transpose();
-  } else {
-    out.noalias() += a * b;
+  const Tensor& out = product.out;
+  if (out.size() == 0 || product.depth() == 0) {
+    for (int64_t row = 0; row < out.rows && !product.accumulate; ++row)
+      std::fill_n(out.row(row), out.cols, 0.0F);
+    return;
   }
+  // The library's own threads would split sums in ways that depend on their number.
+  const int threads = omp_get_max_threads();
+  omp_set_num_threads(1);
+  const dnnl_status_t status =
+      dnnl_sgemm(product.transpose_a ? 'T' : 'N', product.transpose_b ? 'T' : 'N', out.rows, out.cols,
+                 product.depth(), 1.0F, product.a.row(0), product.a.stride, product.b.row(0),
+                 product.b.stride, product.accumulate ? 1.0F : 0.0F, out.row(0), out.stride);
+  omp_set_num_threads(threads);
+  require(status == dnnl_success, "oneDNN failed with status {} in a product", static_cast<int>(status));
 }
 
 void matmul(const Matmul& product) {
