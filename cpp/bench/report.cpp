@@ -23,7 +23,7 @@ std::string shell_word(const std::string& text) {
 std::pair<int, std::string> run_command(const std::vector<std::string>& words) {
   std::string command;
   for (const std::string& word : words) command += shell_word(word);
-  FILE* pipe = popen(command.c_str(), "r");  // NOLINT(cert-env33-c): every word is quoted
+  FILE* pipe = popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor): every word is quoted
   require(pipe != nullptr, "cannot start {}", words.front());
   std::string output;
   std::array<char, 4096> block{};
