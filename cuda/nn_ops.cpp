@@ -2,6 +2,9 @@
 #include "cuda/backend.hpp"
 #include "cuda/matmul.hpp"
 #include "kernels/adam.hpp"
+#include "kernels/add_norm.hpp"
+#include "kernels/attention_flash.hpp"
+#include "kernels/attention_general.hpp"
 #include "kernels/column_sums.hpp"
 #include "kernels/cross_entropy.hpp"
 #include "kernels/elementwise.hpp"
@@ -43,6 +46,19 @@ class CudaNnOps final : public NnOps {
   void cross_entropy(const CrossEntropy& loss) override { kernels::cross_entropy(loss, stream_); }
   void add_weighted_sum(const float* values, const float* weights, int64_t count, float* total) override {
     kernels::add_weighted_sum(values, weights, count, total, stream_);
+  }
+  void add_norm(const AddNorm& norm) override { kernels::add_norm(norm, stream_); }
+  void add_norm_backward(const AddNorm& norm, const AddNormGradients& gradients) override {
+    kernels::add_norm_backward(norm, gradients, workspace(), stream_);
+  }
+  void attention(const Attention& attention) override {
+    const bool flash = kernels::suits_flash_attention(attention);
+    (flash ? kernels::flash_attention : kernels::general_attention)(attention, stream_);
+  }
+  void attention_backward(const Attention& attention, const AttentionGradients& gradients) override {
+    const bool flash = kernels::suits_flash_attention(attention, gradients);
+    (flash ? kernels::flash_attention_backward : kernels::general_attention_backward)(attention, gradients,
+                                                                                      stream_);
   }
   void adam_step(const AdamStep& step) override { kernels::adam_step(step, workspace(), stream_); }
 

@@ -39,11 +39,13 @@ __device__ bool occurs_before(const int32_t* ids, int end, int32_t id) {
 __device__ int list_matches(const int32_t* ids, int start, int end, int32_t id, int* matches) {
   __shared__ uint32_t masks[kWindow / 32];
   const int words = ceil_div(end - start, 32);
+  bool found = false;
   for (int i = threadIdx.x; i < words * 32; i += kThreads) {
     const uint32_t mask = __ballot_sync(~0U, start + i < end && ids[start + i] == id);
     if (i % 32 == 0) masks[i / 32] = mask;
+    found |= mask != 0;
   }
-  __syncthreads();
+  if (!__syncthreads_or(found)) return 0;
   int count = 0;
   for (int word = 0; word < words; ++word) {
     const uint32_t mask = masks[word];

@@ -5,12 +5,14 @@
 namespace throng::bench {
 
 void add_layer_cases(std::vector<OpCase>& cases);
+void add_transformer_cases(std::vector<OpCase>& cases);
 OpCase gru_case();
 Benchmark bigru_benchmark();
 
 std::vector<OpCase> op_cases() {
   std::vector<OpCase> cases;
   add_layer_cases(cases);
+  add_transformer_cases(cases);
   cases.push_back(gru_case());
   return cases;
 }

@@ -1,6 +1,8 @@
 #include <numeric>
 #include <vector>
 
+#include "cpu/add_norm.hpp"
+#include "cpu/attention.hpp"
 #include "cpu/backend.hpp"
 #include "cpu/matmul.hpp"
 #include "cpu/rows.hpp"
@@ -110,6 +112,15 @@ class CpuNnOps final : public NnOps {
 
   void add_weighted_sum(const float* values, const float* weights, int64_t count, float* total) override {
     *total += static_cast<float>(std::inner_product(values, values + count, weights, 0.0));
+  }
+
+  void add_norm(const AddNorm& norm) override { cpu::add_norm(norm); }
+  void add_norm_backward(const AddNorm& norm, const AddNormGradients& gradients) override {
+    cpu::add_norm_backward(norm, gradients);
+  }
+  void attention(const Attention& attention) override { cpu::attention(attention); }
+  void attention_backward(const Attention& attention, const AttentionGradients& gradients) override {
+    cpu::attention_backward(attention, gradients);
   }
 
   void adam_step(const AdamStep& step) override {

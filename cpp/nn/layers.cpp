@@ -13,7 +13,7 @@ Var copy_of(Tape& tape, const Tensor& from, const Dropout& mask = {}) {
 
 Var linear(Tape& tape, const Var& x, const Var& weight, const Var& bias, WeightLayout layout) {
   const bool transposed = layout == WeightLayout::kOutputsByInputs;
-  Var y = tape.make(x.rows(), transposed ? weight.rows() : weight.cols());
+  Var y = tape.make(x.rows(), transposed ? weight.rows() : weight.cols(), x.value().dtype);
   tape.submit([&](NnOps& ops) {
     ops.matmul({.a = x.value(),
                 .b = weight.value(),
@@ -50,8 +50,8 @@ void linear_backward(Tape& tape, const Var& x, const Var& weight, const Var& bia
   });
 }
 
-Var embedding(Tape& tape, const Var& table, const int32_t* ids, int64_t count) {
-  Var y = tape.make(count, table.cols());
+Var embedding(Tape& tape, const Var& table, const int32_t* ids, int64_t count, std::optional<DType> dtype) {
+  Var y = tape.make(count, table.cols(), dtype.value_or(tape.dtype()));
   tape.submit([&](NnOps& ops) { ops.gather_rows(table.value(), ids, y.value(), false); });
   tape.on_backward(y, [=, &tape] {
     const Tensor dtable = tape.running_gradient(table);
@@ -119,14 +119,13 @@ Var slice_columns(Tape& tape, const Var& x, int64_t first, int64_t count) {
 
 Var cross_entropy(Tape& tape, const Var& logits, const Targets& targets) {
   Var losses = tape.make(logits.rows(), 1, DType::kF32);
-  Gradient dlogits = tape.training() ? tape.gradient_for(logits) : Gradient{};
-  const Var extra = dlogits.accumulate ? tape.make(logits.rows(), logits.cols()) : Var();
-  tape.submit([&](NnOps& ops) {
-    float* const values = losses.value().row(0);
-    ops.cross_entropy({logits.value(), logits.cols(), targets.ids, targets.weights, values,
-                       extra ? extra.value() : dlogits.tensor});
-    if (extra) ops.assign(extra.value(), dlogits.tensor, true, {});
-    if (targets.total != nullptr) ops.add_weighted_sum(values, targets.weights, logits.rows(), targets.total);
+  float* const values = losses.value().row(0);
+  tape.write_gradient(logits, [&](const Tensor& dlogits) {
+    tape.submit([&](NnOps& ops) {
+      ops.cross_entropy({logits.value(), logits.cols(), targets.ids, targets.weights, values, dlogits});
+      if (targets.total != nullptr)
+        ops.add_weighted_sum(values, targets.weights, logits.rows(), targets.total);
+    });
   });
   return losses;
 }

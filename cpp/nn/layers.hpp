@@ -1,6 +1,8 @@
 // General layers. Rows are examples or tokens. Arrays are in device memory, with an element for each row.
 #pragma once
 
+#include <optional>
+
 #include "nn/tape.hpp"
 
 namespace throng {
@@ -16,8 +18,10 @@ Var linear(Tape& tape, const Var& x, const Var& weight, const Var& bias = {},
 void linear_backward(Tape& tape, const Var& x, const Var& weight, const Var& bias, WeightLayout layout,
                      const Tensor& dy);
 
-/// Rows of a table, or of any other value. A negative id gives a row of zeros.
-Var embedding(Tape& tape, const Var& table, const int32_t* ids, int64_t count);
+/// Rows of a table, or of any other value. A negative id gives a row of zeros. The default type is the
+/// tape's.
+Var embedding(Tape& tape, const Var& table, const int32_t* ids, int64_t count,
+              std::optional<DType> dtype = {});
 
 Var dropout(Tape& tape, const Var& x, float rate);
 Var activation(Tape& tape, Activation kind, const Var& x);

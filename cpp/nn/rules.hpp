@@ -69,8 +69,14 @@ struct DropoutRow {
     return x ^ (x >> 16);
   }
   /// Zero for a dropped column, else the scale that keeps the mean.
-  [[nodiscard]] THRONG_HD float factor(uint32_t col) const {
-    return ((draws(col >> 1) >> ((col & 1U) * 16)) & 0xffffU) >= threshold ? scale : 0.0F;
+  [[nodiscard]] THRONG_HD float factor(uint32_t col) const { return factor(col >> 1, col & 1U); }
+  [[nodiscard]] THRONG_HD float factor(uint32_t pair, uint32_t member) const {
+    return ((draws(pair) >> (member * 16)) & 0xffffU) >= threshold ? scale : 0.0F;
+  }
+  /// For attention. Keys 8 apart share a hash, as a tensor-core thread holds both whichever way its tile
+  /// lies.
+  [[nodiscard]] THRONG_HD float key_factor(uint32_t index) const {
+    return factor((index >> 4) * 8 + (index & 7U), (index >> 3) & 1U);
   }
 };
 

@@ -89,6 +89,13 @@ Tensor Tape::running_gradient(const Var& var) {
   return tensor;
 }
 
+void Tape::write_gradient(const Var& var, const std::function<void(const Tensor&)>& write) {
+  const Gradient to = training() ? gradient_for(var) : Gradient{};
+  const Var extra = to.accumulate ? make(var.rows(), var.cols(), var.value().dtype) : Var();
+  write(extra ? extra.value() : to.tensor);
+  if (extra) add_gradient(var, extra.value());
+}
+
 void Tape::add_gradient(const Var& var, const Tensor& contribution, const Dropout& dropout) {
   const Gradient to = gradient_for(var);
   if (!to.tensor) return;

@@ -63,12 +63,6 @@ class Var {
   std::shared_ptr<Node> node_;
 };
 
-/// Where to put a contribution to a gradient. The first overwrites and later ones add.
-struct Gradient {
-  Tensor tensor;  ///< Absent for a constant.
-  bool accumulate = false;
-};
-
 /// `kEvaluate` has no dropout and no backward pass.
 enum class Mode : uint8_t { kTrain, kEvaluate };
 
@@ -117,6 +111,9 @@ class Tape {
   Gradient gradient_for(const Var& var);
   /// For operations that can only add: the gradient, zeroed if this is its first contribution.
   Tensor running_gradient(const Var& var);
+  /// For operations that can only overwrite: `write` fills a tensor, which then counts towards the gradient.
+  /// The tensor is absent for a constant, and in evaluation.
+  void write_gradient(const Var& var, const std::function<void(const Tensor&)>& write);
   /// Adds a tensor to a gradient.
   void add_gradient(const Var& var, const Tensor& contribution, const Dropout& dropout = {});
 
