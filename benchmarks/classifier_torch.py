@@ -18,7 +18,9 @@ class Classifier(nn.Module):
 
     def forward(self, tokens: Tensor, lengths: Tensor) -> Tensor:
         """Logits of [sentences, positions] tokens. Packing reads the lengths on the host."""
-        packed = pack_padded_sequence(tokens, lengths.clamp(min=1).cpu(), batch_first=True, enforce_sorted=False)
+        packed = pack_padded_sequence(
+            tokens, lengths.clamp(min=1).cpu(), batch_first=True, enforce_sorted=False
+        )
         _, finals = self.gru(PackedSequence(self.embedding(packed.data.clamp(min=0)), *packed[1:]))
         logits: Tensor = self.head(torch.cat([finals[2], finals[3]], dim=1) * (lengths > 0)[:, None])
         return logits

@@ -128,7 +128,7 @@ std::string check_logits(Backend& backend, Classifier& classifier, const Classif
   require(
       std::ranges::equal(Job(backend, sentences.last(1), classes).answer(classifier), logits.last(classes)),
       "a sentence has other logits alone than among {}", sentences.size());
-  const std::string invariant = "a row alone gives the same bits";
+  const char* invariant = "a row alone gives the same bits";
   if (backend.device() == Device::kCpu) return invariant;
   const auto cpu = make_backend(Device::kCpu);
   Classifier reference(*cpu, weights.shape, weights.write(), kLongest);

@@ -60,6 +60,7 @@ SortedJson read(const Path& path) {
 
 bool is_set(const SortedJson& object, const char* key) {
   const auto found = object.find(key);
+  // NOLINTNEXTLINE(readability-container-size-empty): to JSON, "" is not empty.
   return found != object.end() && !found->is_null() && *found != false && *found != "" && *found != 0;
 }
 
