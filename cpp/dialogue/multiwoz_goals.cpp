@@ -1,0 +1,95 @@
+// Turns MultiWOZ goals into a goal pool, as Shi et al. (2019) did.
+#include <nlohmann/json.hpp>
+
+#include "core/error.hpp"
+#include "data/archive.hpp"
+#include "data/csv.hpp"
+#include "data/folders.hpp"
+#include "dialogue/goals.hpp"
+
+namespace throng {
+namespace {
+
+/// The values that `part` gives to slots of the task, less "dontcare".
+Json stated_values(const Schema& schema, const Json& goal, const char* part) {
+  Json values = Json::object();
+  const Json written = goal.value(part, Json::object());
+  for (const auto& [name, value] : written.items()) {
+    if (schema.find(name) != nullptr && value != "dontcare") values[name] = value;
+  }
+  return values;
+}
+
+Json differences(const Json& values, const Json& from) {
+  Json changed = Json::object();
+  for (const auto& [name, value] : values.items()) {
+    if (from.value(name, Json()) != value) changed[name] = value;
+  }
+  return changed;
+}
+
+Json convert(const Schema& schema, const Json& goal, int booking_copies) {
+  const Json info = stated_values(schema, goal, "info");
+  const Json failing = stated_values(schema, goal, "fail_info");
+  Json entry = {{"constraints", info}};
+  if (!failing.empty() && !info.contains("name"))
+    entry = {{"constraints", failing}, {"second_choice", differences(info, failing)}};
+  if (goal.contains("book")) {
+    // MultiWOZ's user tries `fail_book` first. The published simulator has the order reversed.
+    entry["booking"] = stated_values(schema, goal, "book");
+    entry["second_booking"] = differences(stated_values(schema, goal, "fail_book"), entry["booking"]);
+    entry["copies"] = static_cast<unsigned>(booking_copies);
+    return entry;
+  }
+  const Json asked = goal.value("reqt", Json::array());
+  Words all;
+  Words requests;
+  for (const Slot& slot : schema.slots()) {
+    if (slot.role != Role::kRequest) continue;
+    all.push_back(slot.name);
+    if (std::find(asked.begin(), asked.end(), slot.name) != asked.end()) requests.push_back(slot.name);
+  }
+  entry["requests"] = requests.empty() ? all : requests;
+  return entry;
+}
+
+/// Every dialogue's goal in one domain. The corpus takes seconds to parse, so the result is cached.
+Json domain_goals(const Path& archive, const std::string& member, const std::string& domain) {
+  const std::string key = sha256(sha256(read_bytes(archive)) + member + domain).substr(0, 16);
+  const Path cached = cache_folder() / "derived" / fmt::format("multiwoz-goals-{}.json", key);
+  if (std::filesystem::exists(cached)) return read_json(cached);
+  using Event = nlohmann::json::parse_event_t;
+  const auto goals_only = [](int depth, Event event, const nlohmann::json& parsed) {
+    return depth != 2 || event != Event::key || parsed == "goal";
+  };
+  const auto corpus = nlohmann::json::parse(read_archive_member(archive, member), goals_only, false);
+  require(corpus.is_object(), "{} in {} is not the MultiWOZ corpus", member, archive.string());
+  nlohmann::json goals = nlohmann::json::object();
+  for (const auto& [id, dialogue] : corpus.items()) {
+    const auto goal = dialogue.value(nlohmann::json::json_pointer("/goal/" + domain), nlohmann::json());
+    if (!goal.empty()) goals[id] = goal;
+  }
+  write_atomically(cached, goals.dump());
+  return read_json(cached);
+}
+
+}  // namespace
+
+Json multiwoz_goals(const Schema& schema, const Settings& settings, const TaskPaths& paths) {
+  const CsvTable turns = CsvTable::read(paths.resolve(settings.text("dialogues")));
+  Vocabulary ids;
+  for (const Words& turn : turns.rows) ids.add(turn[turns.column("id")]);
+  const int booking_copies = settings.small_integer("booking_copies", 1, {1, 1000});
+  const std::string domain = settings.text("domain");
+  const Json goals = domain_goals(paths.resolve(settings.text("archive")), settings.text("member"), domain);
+  Json entries = Json::array();
+  for (const std::string& id : ids.texts()) {
+    const auto goal = goals.find(id);
+    require(goal != goals.end(), "{} names the dialogue {}, which has no {} goal in MultiWOZ", turns.origin,
+            id, domain);
+    entries.push_back(convert(schema, *goal, booking_copies));
+  }
+  return entries;
+}
+
+}  // namespace throng

@@ -1,0 +1,151 @@
+#include "dialogue/task.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "core/error.hpp"
+#include "dialogue/wording.hpp"
+#include "text/regex.hpp"
+
+namespace throng {
+namespace {
+
+SlotSet request_cues_in(const Schema& schema, const std::string& text) {
+  const std::string lower = lower_case(text);
+  SlotSet cued = 0;
+  for (const Slot& slot : schema.slots()) {
+    if (slot.role != Role::kRequest) continue;
+    for (const std::string& cue : slot.cues)
+      cued |= lower.find(lower_case(cue)) != std::string::npos ? bit(slot.index) : 0;
+  }
+  return cued;
+}
+
+/// The fields of each element in turn; unlike its bytes, these hold no padding.
+std::string fields_of(const TaskTables& tables) {
+  std::vector<int64_t> fields = {tables.search_slots, tables.request_slots, tables.booking_slots,
+                                 tables.max_turns};
+  const auto add = [&](auto... values) { (fields.push_back(static_cast<int64_t>(values)), ...); };
+  add(tables.booking_rate * 0x1p24F, tables.time_slot);
+  for (const int32_t mark : tables.marks) add(mark);
+  for (const Goal& goal : tables.goals) {
+    add(goal.first_slots, goal.second_slots, goal.requests);
+    for (int slot = 0; slot < kValueSlots; ++slot) add(goal.first[slot], goal.second[slot]);
+  }
+  for (const Token& token : tables.tokens)
+    add(token.classifier_word, token.state_word, token.trie_node, token.value);
+  for (const Phrase& phrase : tables.values)
+    add(phrase.pieces.first, phrase.pieces.count, phrase.request_cues);
+  for (const Phrase& phrase : tables.sentences)
+    add(phrase.pieces.first, phrase.pieces.count, phrase.request_cues);
+  for (const TrieNode& node : tables.trie)
+    add(node.token, node.children.first, node.mark, node.not_after, node.slot, node.value);
+  for (const CountCue& cue : tables.count_cues) add(cue.before.count, cue.after.count, cue.slot, cue.accepts);
+  for (const Range& range : tables.choices) add(range.first, range.count);
+  for (const Candidate& candidate : tables.candidates)
+    add(candidate.sentence, candidate.cumulative * 0x1p24F);
+  for (const ValueId cell : tables.cells) add(cell);
+  for (const int32_t piece : tables.pieces) add(piece);
+  for (const int32_t menu : tables.menus) add(menu);
+  return std::string(bytes_of(std::span<const int64_t>(fields)));
+}
+
+}  // namespace
+
+int Task::user_index(const std::string& name) const {
+  const auto found = std::find(users.begin(), users.end(), name);
+  require(found != users.end(), "the task has no user named \"{}\"; its users are {}", name,
+          fmt::join(users, ", "));
+  return static_cast<int>(found - users.begin());
+}
+
+std::string Task::system_text(const SystemTurn& turn) const {
+  Fields fields;
+  Words asked;
+  for (const Slot* slot : schema.value_slots(turn.asked)) asked.push_back(slot->spoken);
+  fields["slots"] = spoken_list(asked, ", ", " and ");
+  for (size_t i = 0; i < schema.slots().size(); ++i) {
+    fields[schema.slots()[i].name] = turn.row == kNoRow ? "" : database.rows[turn.row][i];
+  }
+  return fill_fields(system_wording[index_of(turn.act)], fields);
+}
+
+std::string Task::user_text(Message message, const Wishes& wishes) const {
+  static const Regex word_or_gap(R"(\w+|\W+)");
+  const Range pieces = tables.sentences[message.sentence].pieces;
+  SlotSet filled = 0;
+  for (const int32_t piece : std::span(tables.pieces).subspan(pieces.first, pieces.count)) {
+    if (piece < 0) filled |= bit(-1 - piece);
+  }
+  std::string text;
+  for (std::string_view part : word_or_gap.find_all(sentences[message.sentence].text)) {
+    for (const Slot* slot : schema.value_slots(filled)) {
+      if (part != slot->placeholder) continue;
+      part = values[wishes.value_of(slot->index)];
+      break;
+    }
+    text += part;
+  }
+  if (message.clause != kNone) text += (text.empty() ? "" : " ") + sentences[message.clause].text;
+  return lower_case(text);
+}
+
+std::vector<int32_t> Task::classifier_input(const std::string& delexicalised) const {
+  std::vector<int32_t> ids;
+  for (const std::string& word : classifier_words(delexicalised))
+    ids.push_back(std::max(classifier_vocabulary.find(word), 0));
+  return ids;
+}
+
+std::string Task::fingerprint() const { return sha256(fields_of(tables) + join(users)).substr(0, 16); }
+
+int32_t Task::add_token(const std::string& text) {
+  const int id = tokens.add(text);
+  if (id < std::ssize(tables.tokens)) return id;
+  tables.tokens.push_back({.is_number = is_number(text), .is_time = is_time(text)});
+  if (is_number(text) || is_time(text)) {
+    const ValueId value = add_value(text);
+    tables.tokens[id].value = value;
+  }
+  return id;
+}
+
+Range Task::add_tokens(const Words& words) {
+  std::vector<int32_t> ids;
+  for (const std::string& word : words) ids.push_back(add_token(word));
+  const Range range{static_cast<int32_t>(tables.pieces.size()), static_cast<int32_t>(ids.size())};
+  tables.pieces.insert(tables.pieces.end(), ids.begin(), ids.end());
+  return range;
+}
+
+ValueId Task::add_value(const std::string& text) {
+  const int id = values.add(text);
+  require(id <= std::numeric_limits<ValueId>::max(), "the task has more than {} distinct values",
+          std::numeric_limits<ValueId>::max());
+  if (id == std::ssize(tables.values)) {
+    tables.values.emplace_back();
+    const Range pieces = add_tokens(normalizer.tokens(text));
+    tables.values[id] = {pieces, request_cues_in(schema, text)};
+  }
+  return static_cast<ValueId>(id);
+}
+
+int32_t Task::add_sentence(const std::string& text, UserAct act, SlotSet slots) {
+  const Words words = normalizer.tokens(text);
+  const Range pieces = add_tokens(words);
+  std::string fixed_text = text;
+  for (const Slot* slot : schema.value_slots(act == UserAct::kAskInfo ? 0 : slots)) {
+    for (int i = 0; i < pieces.count; ++i) {
+      if (words[i] == slot->placeholder) tables.pieces[pieces.first + i] = -1 - slot->index;
+    }
+    for (size_t at = 0; (at = fixed_text.find(slot->placeholder)) != std::string::npos;)
+      fixed_text.erase(at, slot->placeholder.size());
+  }
+  tables.sentences.push_back({pieces, request_cues_in(schema, fixed_text)});
+  sentences.push_back({text, act});
+  return static_cast<int32_t>(sentences.size()) - 1;
+}
+
+}  // namespace throng

@@ -1,0 +1,207 @@
+#include "dialogue/wording.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+#include <tuple>
+
+#include "core/error.hpp"
+#include "dialogue/agenda.hpp"
+#include "text/regex.hpp"
+
+namespace throng {
+namespace {
+
+std::unique_ptr<Voice> make_voice(const Schema& schema, const Path& file, const TaskPaths& paths) {
+  using Factory = decltype(&make_template_voice);
+  const std::vector<std::pair<std::string, Factory>> registry = {
+      {"templates", make_template_voice},
+      {"retrieval", make_retrieval_voice},
+  };
+  Words names;
+  for (const auto& entry : registry) names.push_back(entry.first);
+  const Settings settings = Settings::load(file);
+  auto voice = registry[settings.choice("wording", names)].second(schema, settings, paths);
+  settings.reject_unknown_keys();
+  return voice;
+}
+
+std::vector<SystemTurn> every_system_turn(const Task& task) {
+  std::vector<SystemTurn> turns = {{SystemAct::kStart},
+                                   {SystemAct::kNoMatch},
+                                   {SystemAct::kNoOther},
+                                   {SystemAct::kBookingSuccess},
+                                   {SystemAct::kBookingFail}};
+  for (SlotSet asked = 1; asked <= task.tables.askable(); ++asked)
+    turns.push_back({SystemAct::kAskType, asked});
+  for (const SlotSet asked : task.schema.slot_sets(UserAct::kMakeReservation)) {
+    if (asked != 0) turns.push_back({SystemAct::kAskReservationInfo, asked});
+  }
+  for (int row = 0; row < task.tables.row_count; ++row) {
+    turns.push_back({SystemAct::kPresentResult, 0, row});
+    turns.push_back({SystemAct::kProvideInfo, 0, row});
+  }
+  return turns;
+}
+
+class UserCompiler {
+ public:
+  UserCompiler(Task& task, const Path& file, const TaskPaths& paths)
+      : task_(task), file_(file.string()), voice_(make_voice(task.schema, file, paths)) {
+    const TaskTables& tables = task.tables;
+    longest_value_.fill(1);
+    for (const Goal& goal : tables.goals) {
+      for (int slot = 0; slot < kValueSlots; ++slot) {
+        longest_value_[slot] = std::max({longest_value_[slot], tables.values[goal.first[slot]].pieces.count,
+                                         tables.values[goal.second[slot]].pieces.count});
+      }
+    }
+  }
+
+  void compile() {
+    TaskTables& tables = task_.tables;
+    Wording wording;
+    for (const Slot* slot : task_.schema.value_slots(tables.askable())) {
+      wording.indifference[slot->index] =
+          add_candidates(voice_->indifference(*slot), {UserAct::kInformType, 0});
+    }
+    longest_clause_ = longest_sentence_;
+    wording.menus = static_cast<int32_t>(tables.menus.size());
+    tables.menus.resize(tables.menus.size() + static_cast<size_t>(tables.system_sentences()) * kUserActs,
+                        kNone);
+    for (const SystemTurn& heard : every_system_turn(task_)) {
+      const std::string context = voice_->listen(heard.act, task_.system_text(heard));
+      for (uint32_t acts = agenda_replies(heard.act); acts != 0; acts &= acts - 1) {
+        const int act = lowest_bit(acts);
+        tables.menus[wording.menus + tables.sentence_of(heard) * kUserActs + act] =
+            menu_for(context, static_cast<UserAct>(act));
+      }
+    }
+    tables.wordings.push_back(wording);
+  }
+
+ private:
+  int32_t menu_for(const std::string& context, UserAct act) {
+    std::vector<Range>& choices = task_.tables.choices;
+    const auto [menu, is_new] = menus_.try_emplace({context, act}, choices.size());
+    if (is_new) {
+      for (const SlotSet slots : task_.schema.slot_sets(act))
+        choices.push_back(add_candidates(voice_->replies({act, slots}), {act, slots}));
+    }
+    return menu->second;
+  }
+
+  Range add_candidates(const std::vector<WeightedSentence>& options, UserTurn turn) {
+    std::vector<Candidate>& candidates = task_.tables.candidates;
+    const Range range{static_cast<int32_t>(candidates.size()), static_cast<int32_t>(options.size())};
+    double total = 0;
+    for (const WeightedSentence& option : options) total += option.weight;
+    double so_far = 0;
+    for (const WeightedSentence& option : options) {
+      so_far += option.weight;
+      candidates.push_back({sentence_for(option.text, turn), static_cast<float>(so_far / total)});
+    }
+    return range;
+  }
+
+  int32_t sentence_for(const std::string& text, UserTurn turn) {
+    const auto [entry, is_new] = sentences_.try_emplace({text, turn.act, turn.slots});
+    if (!is_new) return entry->second;
+    entry->second = task_.add_sentence(text, turn.act, turn.slots);
+    const Range pieces = task_.tables.sentences[entry->second].pieces;
+    int length = 0;
+    for (const int32_t piece : std::span(task_.tables.pieces).subspan(pieces.first, pieces.count)) {
+      length += piece < 0 ? longest_value_[-1 - piece] : 1;
+    }
+    longest_sentence_ = std::max(longest_sentence_, length);
+    if (turn.act == UserAct::kInformType) length += longest_clause_;
+    require(length <= kMaxTokens,
+            "{}: with its values, \"{:.200}\" can reach {} words and marks; the limit is {}", file_, text,
+            length, kMaxTokens);
+    return entry->second;
+  }
+
+  Task& task_;
+  std::string file_;
+  std::unique_ptr<Voice> voice_;
+  std::map<std::pair<std::string, UserAct>, int32_t> menus_;
+  std::map<std::tuple<std::string, UserAct, SlotSet>, int32_t> sentences_;
+  std::array<int, kValueSlots> longest_value_{};
+  int longest_sentence_ = 0;
+  int longest_clause_ = 0;
+};
+
+void read_system_wording(Task& task, const Settings& system) {
+  for (int index = 1; index < kSystemActs; ++index) {
+    const auto act = static_cast<SystemAct>(index);
+    const bool unused = task.tables.booking_slots == 0 && answers(act, UserAct::kMakeReservation);
+    const std::string key = kSystemActNames[index];
+    task.system_wording[index] = system.text(key, unused ? std::optional<std::string>("") : std::nullopt);
+    Fields fields;
+    if (is_one_of(act, SystemAct::kAskType, SystemAct::kAskReservationInfo)) fields["slots"];
+    for (const Slot& slot : task.schema.slots()) {
+      if (slot.in_database() && is_one_of(act, SystemAct::kPresentResult, SystemAct::kProvideInfo))
+        fields[slot.name];
+    }
+    fill_fields(task.system_wording[index], fields, system, key);
+  }
+  task.system_wording[index_of(SystemAct::kStart)] = "<start>";
+}
+
+}  // namespace
+
+void add_wording(Task& task, const Settings& system, const TaskPaths& paths) {
+  read_system_wording(task, system);
+  const Path folder = paths.task / "users";
+  std::set<Path> files;
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
+    if (entry.path().extension() == ".toml" && !entry.path().filename().string().starts_with('.'))
+      files.insert(entry.path());
+  }
+  require(!files.empty(), "{} has no users: each is a .toml file there", folder.string());
+  const Regex plain_name(R"(^[\w-]+\z)");
+  for (const Path& file : files) {
+    require(plain_name.contains_match(file.stem().string()),
+            "{}: a user's name has only letters, digits, _ and -", file.string());
+    task.users.push_back(file.stem().string());
+    UserCompiler(task, file, paths).compile();
+  }
+}
+
+std::string fill_fields(const std::string& pattern, const Fields& fields) {
+  static const Regex parts(R"(\{[^{}]*\}|[^{]+|\{)");
+  std::string text;
+  for (const std::string_view part : parts.find_all(pattern)) {
+    if (!part.starts_with('{') || part.size() == 1) {
+      text += part;
+      continue;
+    }
+    const auto field = fields.find(std::string(part.substr(1, part.size() - 2)));
+    if (field == fields.end()) {
+      Words names;
+      for (const auto& entry : fields) names.push_back("{" + entry.first + "}");
+      fail("has the field {}, and may have {}", part, names.empty() ? "none" : join(names, ", "));
+    }
+    text += field->second;
+  }
+  return text;
+}
+
+std::string fill_fields(const std::string& pattern, const Fields& fields, const Settings& settings,
+                        const std::string& key) {
+  try {
+    return fill_fields(pattern, fields);
+  } catch (const Error& error) {
+    settings.reject(key, error.what());
+  }
+}
+
+std::string spoken_list(const Words& items, const std::string& separator, const std::string& last_separator) {
+  if (items.size() < 2) return join(items);
+  return join({items.begin(), items.end() - 1}, separator) + last_separator + items.back();
+}
+
+}  // namespace throng

@@ -1,0 +1,48 @@
+// Compiles how each user speaks. A way of speaking is a `Voice`, with a line in the list in wording.cpp.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dialogue/task.hpp"
+
+namespace throng {
+
+struct WeightedSentence {
+  std::string text;  ///< With placeholders for values.
+  double weight = 1;
+};
+
+class Voice {
+ public:
+  virtual ~Voice() = default;
+
+  /// Prepares to reply to a system turn. Turns that get the same replies return the same text.
+  virtual std::string listen(SystemAct act, const std::string& text) = 0;
+  /// What the user may say next for this act and these slots. Never empty.
+  [[nodiscard]] virtual std::vector<WeightedSentence> replies(UserTurn turn) const = 0;
+  /// Clauses that say a search slot does not matter. With none, "dontcare" is said as a value.
+  [[nodiscard]] virtual std::vector<WeightedSentence> indifference(const Slot& /*slot*/) const { return {}; }
+};
+
+std::unique_ptr<Voice> make_template_voice(const Schema& schema, const Settings& settings,
+                                           const TaskPaths& paths);
+std::unique_ptr<Voice> make_retrieval_voice(const Schema& schema, const Settings& settings,
+                                            const TaskPaths& paths);
+
+/// Reads the system's sentences and every `users/*.toml`. The goals must have been added.
+void add_wording(Task& task, const Settings& system, const TaskPaths& paths);
+
+using Fields = std::map<std::string, std::string>;
+
+/// Replaces each `{name}`. An unknown name is an error.
+std::string fill_fields(const std::string& pattern, const Fields& fields);
+/// As `fill_fields`, with an error that names the key that the pattern came from.
+std::string fill_fields(const std::string& pattern, const Fields& fields, const Settings& settings,
+                        const std::string& key);
+/// "a, b and c".
+std::string spoken_list(const Words& items, const std::string& separator, const std::string& last_separator);
+
+}  // namespace throng
