@@ -1,8 +1,42 @@
 #include "cuda/backend.hpp"
+#include "kernels/credit.hpp"
+#include "kernels/policy_gradient.hpp"
+#include "kernels/policy_step.hpp"
+#include "kernels/replay.hpp"
+#include "kernels/rollout.hpp"
 #include "rl/ops.hpp"
 
 namespace throng::cuda {
+namespace {
 
-std::unique_ptr<RlOps> make_rl_ops(CudaBackend& /*backend*/) { return std::make_unique<RlOps>(); }
+class CudaRlOps final : public RlOps {
+ public:
+  explicit CudaRlOps(cudaStream_t stream) : stream_(stream) {}
+
+  void play(const Rollout& job) override { kernels::play(job, stream_); }
+  void remember_acts(const ActCache& cache, int count) override {
+    kernels::remember_acts(cache, count, stream_);
+  }
+  void file_episodes(const Replay& job, uint32_t first, int count) override {
+    kernels::file_episodes(job, first, count, stream_);
+  }
+  void rebuild_batch(const Replay& job, int pass) override { kernels::rebuild_batch(job, pass, stream_); }
+  void assign_credit(const Update& job) override { kernels::assign_credit(job, stream_); }
+  void policy_gradient(const Update& job, int minibatch) override {
+    kernels::policy_gradient(job, minibatch, stream_);
+  }
+  void policy_step(const Update& job, int minibatch) override {
+    kernels::policy_step(job, minibatch, stream_);
+  }
+
+ private:
+  cudaStream_t stream_;
+};
+
+}  // namespace
+
+std::unique_ptr<RlOps> make_rl_ops(CudaBackend& backend) {
+  return std::make_unique<CudaRlOps>(backend.stream());
+}
 
 }  // namespace throng::cuda

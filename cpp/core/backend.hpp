@@ -28,6 +28,8 @@ class Backend {
   [[nodiscard]] virtual Device device() const = 0;
   /// The hardware in words, such as "NVIDIA H100 80GB HBM3".
   [[nodiscard]] virtual std::string description() const = 0;
+  /// The host threads that share an operation.
+  [[nodiscard]] virtual int threads() const { return 1; }
   /// Bytes that can still be allocated.
   [[nodiscard]] virtual size_t free_memory() const = 0;
 

@@ -39,9 +39,11 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] std::string description() const override {
     const std::string model = proc_field("/proc/cpuinfo", "model name");
-    const int threads = omp_get_max_threads();
-    return fmt::format("{}, {} thread{}", model.empty() ? "CPU" : model, threads, threads == 1 ? "" : "s");
+    return fmt::format("{}, {} thread{}", model.empty() ? "CPU" : model, threads(),
+                       threads() == 1 ? "" : "s");
   }
+
+  [[nodiscard]] int threads() const override { return omp_get_max_threads(); }
 
   [[nodiscard]] size_t free_memory() const override {
     return std::min<size_t>(std::stoull(proc_field("/proc/meminfo", "MemAvailable")) * 1024,

@@ -1,10 +1,33 @@
 #pragma once
 
+#include <cstdint>
+
 namespace throng {
 
+struct ActCache;
+struct Replay;
+struct Rollout;
+struct Update;
+
+/// The operations of reinforcement learning, each over a whole population.
 class RlOps {
  public:
   virtual ~RlOps() = default;
+
+  /// Plays every episode until it ends or parks.
+  virtual void play(const Rollout& rollout) = 0;
+  /// Moves the classifier's first `count` answers into the cache.
+  virtual void remember_acts(const ActCache& cache, int count) = 0;
+
+  virtual void file_episodes(const Replay& replay, uint32_t first, int count) = 0;
+  virtual void rebuild_batch(const Replay& replay, int pass) = 0;
+
+  /// Sets the batch's advantages, and writes `order` and `summaries`.
+  virtual void assign_credit(const Update& update) = 0;
+  /// Adds the gradient of the minibatch's mean loss to `gradients`, and writes `losses`.
+  virtual void policy_gradient(const Update& update, int minibatch) = 0;
+  /// Clips and applies the gradient, and zeroes it. A run with an empty minibatch takes no step.
+  virtual void policy_step(const Update& update, int minibatch) = 0;
 };
 
 }  // namespace throng

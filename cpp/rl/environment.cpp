@@ -1,0 +1,88 @@
+#include "rl/environment.hpp"
+
+#include <algorithm>
+
+#include "rl/ops.hpp"
+
+namespace throng {
+
+ClassifierShape act_classifier_shape(const Task& task) {
+  return {.vocabulary = task.classifier_vocabulary.size(),
+          .classes = kUserActs,
+          .hidden = task.classifier_hidden};
+}
+
+Score Score::of(const Tally& tally) {
+  const double dialogues = std::max(tally.dialogues, 1U);
+  return {100.0 * tally.successes / dialogues, 100.0 * tally.strict_successes / dialogues,
+          tally.turns / dialogues};
+}
+
+Cast cast_of(const Task& task, const Words& users) {
+  require(!users.empty() && users.size() <= kMaxUsers, "there must be 1 to {} users, not {}", kMaxUsers,
+          users.size());
+  Cast cast;
+  for (const std::string& user : users) {
+    require(std::count(users.begin(), users.end(), user) == 1, "the user \"{}\" is named twice", user);
+    cast.users[cast.size++] = task.user_index(user);
+  }
+  return cast;
+}
+
+Environment::Environment(Backend& backend, const Task& task, const TensorFile& classifier,
+                         uint32_t cache_entries)
+    : backend_(backend),
+      view_(view_of(task.tables,
+                    [&]<class T>(const char* /*name*/, const std::vector<T>& array) {
+                      return reinterpret_cast<const T*>(
+                          tables_.emplace_back(backend, std::as_bytes(std::span(array))).data());
+                    })),
+      classifier_(backend, act_classifier_shape(task), classifier, kMaxTokens),
+      keys_(backend, cache_entries),
+      acts_(backend, cache_entries),
+      queue_size_(backend, 1) {}
+
+void Environment::reserve(size_t episodes) {
+  if (episodes <= tickets_.size()) return;
+  queue_tokens_ = Buffer<int32_t>(backend_, episodes * kMaxTokens);
+  queue_lengths_ = Buffer<int32_t>(backend_, episodes);
+  queue_entries_ = Buffer<int32_t>(backend_, episodes);
+  answers_ = Buffer<int32_t>(backend_, episodes);
+  parked_ = Buffer<Episode>(backend_, episodes);
+  tickets_ = Buffer<int32_t>(backend_, episodes);
+}
+
+void Environment::play(Rollout job) {
+  const Phase phase(backend_, "roll-out");
+  // A test may have any size. It is played in parts that are large enough to fill the device.
+  const int lanes = backend_.device() == Device::kCuda ? 1 << 19 : 1 << 14;
+  const int part = job.per_user > 0 ? std::min(job.count, std::max(lanes / job.runs, 1)) : job.count;
+  reserve(static_cast<size_t>(job.runs) * part);
+  job.task = view_;
+  job.cache = {keys_.data(),          acts_.data(),         static_cast<uint32_t>(keys_.size()),
+               queue_size_.data(),    queue_tokens_.data(), queue_lengths_.data(),
+               queue_entries_.data(), answers_.data()};
+  job.parked = parked_.data();
+  job.tickets = tickets_.data();
+  for (int left = job.count; left > 0; left -= part, job.first += part) {
+    job.count = std::min(left, part);
+    play_to_the_end(job);
+  }
+}
+
+void Environment::play_to_the_end(Rollout job) {
+  for (;; job.resume = true) {
+    backend_.rl().play(job);
+    // Every parked episode waits on some request, so an empty queue means that all have ended.
+    const auto requests = static_cast<int>(queue_size_.download().front());
+    if (requests == 0) return;
+    const Phase phase(backend_, "classify");
+    classifier_.classify({queue_tokens_.data(), queue_lengths_.data(), kMaxTokens, requests},
+                         answers_.data());
+    if (keys_.size() > 0) backend_.rl().remember_acts(job.cache, requests);
+    queue_size_.zero();
+    classified_ += requests;
+  }
+}
+
+}  // namespace throng

@@ -1,0 +1,222 @@
+#include "rl/population.hpp"
+
+#include <algorithm>
+
+#include "dialogue/examples.hpp"
+#include "rl/ops.hpp"
+#include "rl/policy_file.hpp"
+
+namespace throng {
+namespace {
+
+constexpr int kWidestTracked = TaskShape{kMaxSearchSlots, kMaxRequestSlots, kMaxBookingSlots}.tracked_width();
+static_assert(1 + kWidestTracked + kMaxTokens < State::kCapacity, "a state must hold every feature");
+static_assert(kFirstInputRow + kWidestTracked + kMaxStateWords < 4096 && kMaxTurns < 16,
+              "a feature has 12 + 4 bits");
+
+int shards_for(const Learner& learner) {
+  return std::min(ceil_div(learner.batch / learner.minibatches, 256), 128);
+}
+
+int stores_for(const Regimen& regimen) {
+  if (regimen.learner.replay == ReplayMode::kOff) return 0;
+  return regimen.learner.replay == ReplayMode::kShared ? 1 : regimen.cast.size;
+}
+
+size_t replay_capacity(const Regimen& regimen) { return stores_for(regimen) > 0 ? regimen.dialogues : 0; }
+
+}  // namespace
+
+size_t Population::bytes_per_run(const TaskShape& task, const Regimen& regimen) {
+  const size_t policies = (4 + shards_for(regimen.learner)) * policy_size(policy_rows(task)) * sizeof(float);
+  const size_t episode = kMaxTurns * (sizeof(Step) + sizeof(int32_t)) + 1 + Environment::kBytesPerEpisode;
+  const size_t replay = replay_capacity(regimen) * (sizeof(Outcome) + stores_for(regimen) * sizeof(uint32_t));
+  return policies + regimen.learner.batch * episode + replay;
+}
+
+Population::Population(Environment& environment, const Regimen& regimen, std::span<const RunPlan> plans)
+    : environment_(environment),
+      backend_(environment.backend()),
+      regimen_(regimen),
+      runs_(static_cast<int>(plans.size())),
+      policy_size_(policy_size(policy_rows(environment.task()))),
+      plans_(backend_, plans),
+      weights_(backend_, plans.size() * policy_size_),
+      kept_(backend_, weights_.size()),
+      means_(backend_, weights_.size()),
+      squares_(backend_, weights_.size()),
+      rows_seen_(backend_, weights_.size() / kPolicyColumns),
+      states_(backend_, plans.size()),
+      training_tallies_(backend_, plans.size() * regimen.cast.size),
+      outcomes_(backend_, plans.size() * replay_capacity(regimen)),
+      members_(backend_, outcomes_.size() * stores_for(regimen)),
+      stores_(backend_, plans.size() * stores_for(regimen)),
+      test_tallies_(backend_, training_tallies_.size()),
+      steps_(backend_, plans.size() * regimen.learner.batch * kMaxTurns),
+      turns_(backend_, plans.size() * regimen.learner.batch),
+      order_(backend_, steps_.size()),
+      summaries_(backend_, plans.size()),
+      gradients_(backend_, weights_.size() * shards_for(regimen.learner)),
+      losses_(backend_, plans.size() * shards_for(regimen.learner)) {
+  for (int run = 0; run < runs_; ++run) {
+    const RandomKey key = RandomKey::from_seed(plans[run].seed).at(Stream::kWeights);
+    weights_.upload(random_policy(environment.task(), regimen.learner.hidden, key), run * policy_size_);
+  }
+  backend_.copy(kept_.data(), weights_.data(), weights_.bytes());
+  learn_ = backend_.record([this] { learn(); });
+}
+
+Rollout Population::rollout() const {
+  return {.cast = regimen_.cast, .runs = runs_, .plans = plans_.data(), .weights = weights_.data()};
+}
+
+Batch Population::batch() const {
+  return {steps_.data(), turns_.data(), regimen_.learner.batch, regimen_.learner.shaped_reward};
+}
+
+Replay Population::replay() const {
+  return {environment_.task(),
+          regimen_.cast,
+          runs_,
+          plans_.data(),
+          batch(),
+          stores_for(regimen_),
+          replay_capacity(regimen_),
+          outcomes_.data(),
+          members_.data(),
+          stores_.data()};
+}
+
+Update Population::update() const {
+  const Learner& learner = regimen_.learner;
+  OptimizerSettings optimizer = learner.optimizer;
+  if (learner.anneal) {
+    optimizer.anneal_per_step =
+        1.0F / static_cast<float>(int64_t{regimen_.rounds} * learner.epochs * learner.minibatches);
+  }
+  return {runs_,
+          policy_rows(environment_.task()),
+          learner.objective,
+          optimizer,
+          batch(),
+          learner.minibatches,
+          shards_for(learner),
+          order_.data(),
+          summaries_.data(),
+          gradients_.data(),
+          losses_.data(),
+          rows_seen_.data(),
+          weights_.data(),
+          means_.data(),
+          squares_.data(),
+          states_.data()};
+}
+
+void Population::learn() const {
+  RlOps& ops = backend_.rl();
+  const Update job = update();
+  // Several of a run's stores can fall due in one round; each gets its own step.
+  for (int pass = 0; pass < std::max(stores_for(regimen_), 1); ++pass) {
+    if (stores_for(regimen_) > 0) ops.rebuild_batch(replay(), pass);
+    ops.assign_credit(job);
+    for (int step = 0; step < regimen_.learner.epochs * job.minibatches; ++step) {
+      ops.policy_gradient(job, step % job.minibatches);
+      ops.policy_step(job, step % job.minibatches);
+    }
+  }
+}
+
+void Population::train_round(int count) {
+  const Learner& learner = regimen_.learner;
+  require(count >= 1 && count <= learner.batch && played_ + count <= regimen_.dialogues,
+          "a round of {} dialogues does not fit the batch or the length of the run", count);
+  Rollout job = rollout();
+  job.chooser =
+      learner.objective.algorithm == Algorithm::kAuthors ? Chooser::kEpsilonGreedy : Chooser::kSample;
+  job.epsilon_span = learner.epsilon_span;
+  job.first = played_;
+  job.count = count;
+  job.tallies = training_tallies_.data();
+  if (learner.replay == ReplayMode::kOff) {
+    job.batch = batch();
+    if (count < learner.batch) turns_.zero();
+  } else {
+    job.outcomes = outcomes_.data();
+    job.outcome_stride = regimen_.dialogues;
+  }
+  environment_.play(job);
+
+  const Phase phase(backend_, "update");
+  if (learner.replay != ReplayMode::kOff) backend_.rl().file_episodes(replay(), played_, count);
+  learn_();
+  played_ += count;
+}
+
+std::vector<Tally> Population::test(Weights weights, Stream stream, uint32_t round, int dialogues_per_user) {
+  const Phase phase(backend_, "test");
+  Rollout job = rollout();
+  if (weights == Weights::kKept) job.weights = kept_.data();
+  job.stream = stream;
+  job.round = round;
+  job.per_user = dialogues_per_user;
+  job.count = dialogues_per_user * regimen_.cast.size;
+  job.tallies = test_tallies_.data();
+  test_tallies_.zero();
+  environment_.play(job);
+  return test_tallies_.download();
+}
+
+std::vector<Tally> Population::take_training_tallies() {
+  std::vector<Tally> tallies = training_tallies_.download();
+  training_tallies_.zero();
+  return tallies;
+}
+
+void Population::keep(int run) {
+  backend_.copy(kept_.data() + run * policy_size_, weights_.data() + run * policy_size_,
+                policy_size_ * sizeof(float));
+}
+
+void Population::empty_replay(int run) {
+  const size_t stores = stores_for(regimen_);
+  if (stores > 0) backend_.zero(stores_.data() + run * stores, stores * sizeof(ReplayStore));
+}
+
+std::vector<float> Population::weights_of(Weights weights, int run) const {
+  return (weights == Weights::kKept ? kept_ : weights_).download(run * policy_size_, policy_size_);
+}
+
+template <class Self, class Visit>
+void Population::for_each_saved_buffer(Self& self, Visit visit) {
+  visit("weights", self.weights_);
+  visit("kept_weights", self.kept_);
+  visit("adam.means", self.means_);
+  visit("adam.squares", self.squares_);
+  visit("adam.rows_seen", self.rows_seen_);
+  visit("adam.states", self.states_);
+  visit("training_tallies", self.training_tallies_);
+  visit("replay.outcomes", self.outcomes_);
+  visit("replay.members", self.members_);
+  visit("replay.stores", self.stores_);
+}
+
+void Population::save(TensorFile& file) const {
+  file.metadata["dialogues_played"] = std::to_string(played_);
+  for_each_saved_buffer(*this, [&](const char* name, const auto& buffer) {
+    TensorFile::Tensor& tensor = file.tensors[name] = {"U8", {static_cast<int64_t>(buffer.bytes())}, {}};
+    tensor.bytes.resize(buffer.bytes());
+    if (buffer.size() > 0) backend_.download(tensor.bytes.data(), buffer.data(), buffer.bytes());
+  });
+}
+
+void Population::restore(const TensorFile& file) {
+  played_ = std::stoul(file.metadata_at("dialogues_played"));
+  for_each_saved_buffer(*this, [&](const char* name, auto& buffer) {
+    const std::string& bytes = file.at(name).bytes;
+    require(bytes.size() == buffer.bytes(), "{}: {} has {} bytes, and {} are needed", file.origin(), name,
+            bytes.size(), buffer.bytes());
+    if (buffer.size() > 0) backend_.upload(buffer.data(), bytes.data(), bytes.size());
+  });
+}
+
+}  // namespace throng

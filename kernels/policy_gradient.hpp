@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "rl/ops.hpp"
+
+namespace throng::kernels {
+
+void policy_gradient(const Update& job, int minibatch, cudaStream_t stream);
+
+}  // namespace throng::kernels

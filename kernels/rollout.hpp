@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "rl/ops.hpp"
+
+namespace throng::kernels {
+
+void play(const Rollout& job, cudaStream_t stream);
+void remember_acts(const ActCache& cache, int count, cudaStream_t stream);
+
+}  // namespace throng::kernels
