@@ -24,4 +24,7 @@ struct CommonOptions {
 void add_data_command(CLI::App& app);
 
 void add_bench_command(CLI::App& app);
+void add_run_command(CLI::App& app);
+void add_eval_command(CLI::App& app);
+
 }  // namespace throng::cli

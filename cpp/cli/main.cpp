@@ -11,6 +11,8 @@ int dispatch(int argc, char** argv) {
   CLI::App app("Trains task-oriented dialogue systems against crowds of simulated users.", "throng");
   app.set_version_flag("--version", throng::version());
   app.require_subcommand(1);
+  throng::cli::add_run_command(app);
+  throng::cli::add_eval_command(app);
   throng::cli::add_data_command(app);
   throng::cli::add_bench_command(app);
   CLI11_PARSE(app, argc, argv);

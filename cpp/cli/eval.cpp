@@ -1,0 +1,122 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/common.hpp"
+#include "experiments/act_classifier.hpp"
+#include "experiments/evaluation.hpp"
+#include "experiments/statistics.hpp"
+#include "report/text_table.hpp"
+
+namespace throng::cli {
+namespace {
+
+constexpr int kMaxDialogues = 100000000;
+constexpr int kMaxTranscripts = 1000000;
+
+struct EvalOptions : CommonOptions {
+  std::string task = "restaurant";
+  std::string policy;
+  Words users;
+  int dialogues = 2000;
+  int64_t seed = 0;
+  std::string classifier;
+  std::string transcripts;
+};
+
+/// A policy in a run folder is tested with the classifier that it was trained with.
+TensorFile classifier_for(Backend& backend, const Task& task, const EvalOptions& options) {
+  const Path beside_policy =
+      std::filesystem::absolute(options.policy).parent_path().parent_path().parent_path() /
+      "classifier.safetensors";
+  const bool in_run_folder = beside_policy.parent_path().filename() == "checkpoints" &&
+                             Path(options.policy).extension() == ".safetensors" &&
+                             std::filesystem::exists(beside_policy);
+  if (options.classifier.empty() && !in_run_folder) return act_classifier(backend, task);
+  return load_act_classifier(options.classifier.empty() ? beside_policy : Path(options.classifier), task);
+}
+
+void print_table(const Words& users, const Evaluation& evaluation, int dialogues) {
+  const auto cell = [&](double percent) {
+    const Interval interval = rate_interval(percent, dialogues);
+    return fmt::format("{:.1f} ± {:.1f}", percent, std::max(interval.high - percent, percent - interval.low));
+  };
+  std::vector<TableRow> rows;
+  for (size_t user = 0; user < users.size(); ++user) {
+    const Score& score = evaluation.scores[user];
+    rows.push_back(
+        {users[user], cell(score.success), cell(score.strict_success), fmt::format("{:.2f}", score.turns)});
+  }
+  fmt::print("Success in % over {} dialogues with each user, ± 95% interval.\n\n{}", dialogues,
+             text_table({"user", "success", "strict", "turns"}, rows));
+}
+
+Json scores_as_json(const Words& users, const Evaluation& evaluation, int dialogues) {
+  Json out;
+  for (size_t user = 0; user < users.size(); ++user) {
+    const Score& score = evaluation.scores[user];
+    for (const auto& [name, percent] : {std::pair<std::string, double>{"success", score.success},
+                                        {"strict_success", score.strict_success}}) {
+      const Interval interval = rate_interval(percent, dialogues);
+      out[name][users[user]] = percent;
+      out[name + "_interval"][users[user]] = {interval.low, interval.high};
+    }
+    out["turns"][users[user]] = score.turns;
+  }
+  return out;
+}
+
+void eval(const EvalOptions& options) {
+  const bool transcribe = !options.transcripts.empty();
+  require(!transcribe || !std::filesystem::exists(options.transcripts),
+          "{} exists: choose another --transcripts", options.transcripts);
+  const auto backend = options.open_backend();
+  const Task task = Task::load(options.task, options.data_folder());
+  const Words users = options.users.empty() ? task.users : options.users;
+  const Trial trial{cast_of(task, users), options.dialogues, static_cast<uint64_t>(options.seed), transcribe};
+  require(!transcribe || options.dialogues * trial.cast.size <= kMaxTranscripts,
+          "--transcripts takes at most {} dialogues in all", kMaxTranscripts);
+  const TestedPolicy policy = TestedPolicy::named(options.policy, task);
+  const TensorFile classifier = classifier_for(*backend, task, options);
+  fmt::print(stderr, "policy: {}\nclassifier: {}\n", options.policy, classifier.origin());
+
+  Environment environment(*backend, task, classifier);
+  const Evaluation evaluation = evaluate(environment, policy, trial);
+  if (transcribe) {
+    std::string text;
+    for (const Outcome& outcome : evaluation.outcomes)
+      text += transcript(task, policy, trial, outcome) + "\n";
+    write_atomically(options.transcripts, text);
+  }
+  if (!options.json) return print_table(users, evaluation, options.dialogues);
+  Json out = scores_as_json(users, evaluation, options.dialogues);
+  out.update({{"dialogues", options.dialogues},
+              {"seed", options.seed},
+              {"simulator_version", kSimulatorVersion},
+              {"classifier", describe_act_classifier(classifier)}});
+  fmt::print("{}\n", out.dump());
+}
+
+}  // namespace
+
+void add_eval_command(CLI::App& app) {
+  const auto options = std::make_shared<EvalOptions>();
+  CLI::App& command = *app.add_subcommand("eval", "Test a policy against simulated users");
+  command.add_option("--task", options->task, "restaurant, sample, or a task folder")->capture_default_str();
+  command.add_option("--policy", options->policy, "A checkpoint file, rule or random")->required();
+  command.add_option("--users", options->users, "Names with commas between; by default all the task's users")
+      ->delimiter(',');
+  command.add_option("--dialogues", options->dialogues, "With each user")
+      ->check(CLI::Range(1, kMaxDialogues))
+      ->capture_default_str();
+  command.add_option("--seed", options->seed)
+      ->check(CLI::Range(int64_t{0}, int64_t{1} << 53))
+      ->capture_default_str();
+  command.add_option("--classifier", options->classifier,
+                     "An act classifier; by default the policy's own, or the task's");
+  command.add_option("--transcripts", options->transcripts, "Save the dialogues to this new text file");
+  options->add_to(command);
+  command.callback([options] { eval(*options); });
+}
+
+}  // namespace throng::cli

@@ -1,0 +1,22 @@
+#include "experiments/experiment.hpp"
+
+#include <utility>
+#include <vector>
+
+#include "experiments/must.hpp"
+
+namespace throng {
+
+std::unique_ptr<Experiment> make_experiment(Settings config) {
+  using Factory = std::unique_ptr<Experiment> (*)(Settings&);
+  const std::vector<std::pair<std::string, Factory>> registry = {
+      {"must", make_must},
+  };
+  Settings::Texts names;
+  for (const auto& entry : registry) names.push_back(entry.first);
+  auto experiment = registry[config.choice("experiment", names)].second(config);
+  config.reject_unknown_keys();
+  return experiment;
+}
+
+}  // namespace throng

@@ -1,0 +1,179 @@
+#include "experiments/must.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <optional>
+
+#include "core/version.hpp"
+#include "experiments/act_classifier.hpp"
+#include "experiments/interrupt.hpp"
+#include "experiments/must_report.hpp"
+#include "experiments/must_wave.hpp"
+#include "experiments/progress.hpp"
+#include "rl/policy_file.hpp"
+
+namespace throng {
+namespace {
+
+constexpr const char* kStateKind = "MUST state";
+constexpr int kStateFormat = 1;
+constexpr int kResultsFormat = 1;
+
+/// What an experiment has done so far, apart from the wave in training.
+struct Ledger {
+  Json finished_runs = Json::array();
+  Range wave;  ///< Empty between waves.
+  int64_t training_turns = 0;
+  double training_seconds = 0;
+
+  [[nodiscard]] int finished() const { return static_cast<int>(finished_runs.size()); }
+};
+
+class Must final : public Experiment {
+ public:
+  explicit Must(const Settings& settings) : config_(MustConfig::read(settings)) {}
+
+  void prepare(Backend& backend, const Path& data) override {
+    task_ = Task::load(config_.task, data);
+    regimen_ = regimen_of(config_, task_);
+    // Half of the memory is left for the classifier, for tests, and for the copy made while saving.
+    const size_t per_run = Population::bytes_per_run(task_.tables, regimen_);
+    const size_t budget = backend.free_memory() / 2;
+    const size_t wanted = std::max(std::min(config_.runs_at_once, config_.runs()), 1);
+    require(wanted * per_run <= budget,
+            "the job is too big for memory: {} at once {} {} MB, and {} MB can be used; lower learner.batch, "
+            "dialogues or engine.runs_at_once",
+            wanted == 1 ? "one run" : fmt::format("{} runs", wanted), wanted == 1 ? "needs" : "need",
+            wanted * per_run >> 20, budget >> 20);
+    // A CPU gains nothing from more runs than it has threads, and is faster while their weights stay in its
+    // caches.
+    const size_t useful = backend.device() == Device::kCuda ? config_.runs() : 4 * backend.threads();
+    wave_size_ = static_cast<int>(config_.runs_at_once > 0 ? wanted : std::min(useful, budget / per_run));
+  }
+
+  void run(Backend& backend, RunFolder& folder) override {
+    const Path classifier_file = folder.checkpoint("classifier.safetensors");
+    if (!std::filesystem::exists(classifier_file))
+      save_act_classifier(classifier_file, act_classifier(backend, task_, config_.classifier));
+    const TensorFile classifier = load_act_classifier(classifier_file, task_);
+    Environment environment(backend, task_, classifier,
+                            config_.cache_acts ? Environment::kDefaultCacheEntries : 0);
+    train(environment, folder);
+
+    const double dialogues = static_cast<double>(config_.runs()) * config_.dialogues;
+    const Json results = {
+        {"format", kResultsFormat},
+        {"experiment", "must"},
+        {"version", version()},
+        {"simulator_version", kSimulatorVersion},
+        {"task",
+         {{"name", config_.task}, {"description", task_.description}, {"fingerprint", task_.fingerprint()}}},
+        {"classifier", describe_act_classifier(classifier)},
+        {"users", config_.users},
+        {"seeds", config_.seeds},
+        {"dialogues", config_.dialogues},
+        {"final_dialogues", config_.final_dialogues},
+        {"strategies", summarise_strategies(config_, ledger_.finished_runs)},
+        {"runs", ledger_.finished_runs},
+        {"timing",
+         {{"device", backend.description()},
+          {"seconds", ledger_.training_seconds},
+          {"dialogues_per_second", dialogues / ledger_.training_seconds},
+          {"turns_per_second", static_cast<double>(ledger_.training_turns) / ledger_.training_seconds}}}};
+    folder.flush_metrics();
+    folder.finish(results, must_report(config_, results, folder));
+  }
+
+  [[nodiscard]] std::string summary(const Json& results) const override { return must_summary(results); }
+
+ private:
+  void train(Environment& environment, RunFolder& folder) {
+    const InterruptGuard guard;
+    std::optional<MustWave> wave;
+    if (std::filesystem::exists(folder.state_file())) restore(environment, folder, wave);
+    const auto done = [&] {
+      return int64_t{ledger_.finished()} * config_.dialogues +
+             (wave ? int64_t{ledger_.wave.count} * wave->dialogues_played() : 0);
+    };
+    Progress progress("training", "dialogues", int64_t{config_.runs()} * config_.dialogues, done());
+    Stopwatch since_saved;
+    while (ledger_.finished() < config_.runs()) {
+      if (!wave) {
+        ledger_.wave = {ledger_.finished(), std::min(wave_size_, config_.runs() - ledger_.finished())};
+        wave.emplace(environment, config_, regimen_, ledger_.wave);
+      }
+      const Stopwatch round;
+      wave->advance([&](const Json& line) { folder.log(line); });
+      ledger_.training_seconds += round.seconds();
+      if (wave->mean_success() > 0) progress.set_note(fmt::format("success {:.1f}%", wave->mean_success()));
+      if (wave->finished()) {
+        close_wave(*wave, folder);
+        wave.reset();
+      }
+      progress.update(done());
+      const bool stopping = InterruptGuard::requested();
+      if (stopping || since_saved.seconds() >= config_.save_seconds) {
+        save(folder, wave);
+        since_saved.restart();
+      }
+      if (stopping) throw Interrupted();
+    }
+  }
+
+  void close_wave(MustWave& wave, const RunFolder& folder) {
+    for (const Json& entry : wave.final_test()) ledger_.finished_runs.push_back(entry);
+    for (int run = 0; run < wave.runs().count; ++run) {
+      std::string strategy = config_.strategy_of(wave.runs().first + run).name;
+      std::replace(strategy.begin(), strategy.end(), ':', '-');
+      const Path place =
+          folder.checkpoint(strategy) / fmt::format("seed-{}", config_.seed_of(wave.runs().first + run));
+      save_policy(place / "best.safetensors", task_, config_.learner.hidden,
+                  wave.population().weights_of(Population::Weights::kKept, run));
+      save_policy(place / "last.safetensors", task_, config_.learner.hidden,
+                  wave.population().weights_of(Population::Weights::kLatest, run));
+    }
+    ledger_.training_turns += wave.training_turns();
+    ledger_.wave = {};
+  }
+
+  [[nodiscard]] std::string environment_signature() const {
+    return fmt::format("{}/{}", kSimulatorVersion, task_.fingerprint());
+  }
+
+  void save(RunFolder& folder, const std::optional<MustWave>& wave) const {
+    const Json ledger = {
+        {"finished_runs", ledger_.finished_runs},   {"wave_runs", ledger_.wave.count},
+        {"training_turns", ledger_.training_turns}, {"training_seconds", ledger_.training_seconds},
+        {"metrics_bytes", folder.flush_metrics()},  {"environment", environment_signature()}};
+    TensorFile file;
+    file.put_bytes("ledger.json", ledger.dump());
+    if (wave) wave->save(file);
+    file.save(folder.state_file(), kStateKind, kStateFormat);
+  }
+
+  void restore(Environment& environment, RunFolder& folder, std::optional<MustWave>& wave) {
+    const TensorFile file = TensorFile::load(folder.state_file(), kStateKind, kStateFormat);
+    const Json ledger = parse_json(file.at("ledger.json").bytes, file.origin());
+    require(ledger.at("environment") == environment_signature(),
+            "cannot resume {}: the task or the simulator has changed since the run began",
+            folder.path().string());
+    ledger_.finished_runs = ledger.at("finished_runs");
+    ledger_.wave = {ledger_.finished(), ledger.at("wave_runs").get<int>()};
+    ledger.at("training_turns").get_to(ledger_.training_turns);
+    ledger.at("training_seconds").get_to(ledger_.training_seconds);
+    folder.rewind_metrics(ledger.at("metrics_bytes").get<size_t>());
+    if (ledger_.wave.count > 0) wave.emplace(environment, config_, regimen_, ledger_.wave).restore(file);
+  }
+
+  MustConfig config_;
+  Task task_;
+  Regimen regimen_;
+  int wave_size_ = 0;
+  Ledger ledger_;
+};
+
+}  // namespace
+
+std::unique_ptr<Experiment> make_must(Settings& config) { return std::make_unique<Must>(config); }
+
+}  // namespace throng

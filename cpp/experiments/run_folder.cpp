@@ -1,0 +1,105 @@
+#include "experiments/run_folder.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <nlohmann/json.hpp>
+#include <sstream>
+#include <vector>
+
+#include "core/error.hpp"
+#include "text/regex.hpp"
+
+namespace throng {
+namespace fs = std::filesystem;
+namespace {
+
+void require_same_config(const Path& file, const std::string& config) {
+  std::istringstream before(read_text(file));
+  std::istringstream now(config);
+  while (before || now) {
+    std::string old_line;
+    std::string new_line;
+    std::getline(before, old_line);
+    std::getline(now, new_line);
+    require(old_line == new_line,
+            "cannot resume with other settings: {} has `{}` where this command has `{}`", file.string(),
+            old_line, new_line);
+  }
+}
+
+/// Removes what a killed process left of the files that it was writing.
+void remove_partial_files(const Path& folder) {
+  const Regex partial(R"(\.(safetensors|json|toml|html)\.\d+\.partial$)");
+  std::vector<Path> leftovers;
+  for (const auto& entry : fs::recursive_directory_iterator(folder)) {
+    if (entry.path().extension() == ".partial" && partial.contains_match(entry.path().filename().string())) {
+      leftovers.push_back(entry.path());
+    }
+  }
+  for (const Path& path : leftovers) fs::remove(path);
+}
+
+}  // namespace
+
+RunFolder::RunFolder(Path path, const std::string& config, bool resume) : path_(std::move(path)) {
+  std::error_code error;
+  fs::create_directories(path_, error);
+  require(!error, "cannot make the run folder {}: {}", path_.string(), error.message());
+  lock_ = open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  require(lock_ >= 0, "cannot open the run folder {}: {}", path_.string(), std::strerror(errno));
+  try {
+    claim(config, resume);
+  } catch (...) {
+    close(lock_);
+    throw;
+  }
+}
+
+RunFolder::~RunFolder() { close(lock_); }
+
+void RunFolder::claim(const std::string& config, bool resume) {
+  // Some network file systems have no locks; only a lock that another process holds is an obstacle.
+  const bool taken = flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  require(!taken, "another process is writing to {}", path_.string());
+  const Path config_file = path_ / "config.toml";
+  if (resume && fs::exists(config_file)) {
+    require_same_config(config_file, config);
+    remove_partial_files(path_);
+    return;
+  }
+  for (const auto& entry : fs::directory_iterator(path_)) {
+    require(entry.path().extension() == ".partial", "{} is not empty: choose another --out{}", path_.string(),
+            fs::exists(config_file) ? ", or add --resume to go on with that run" : "");
+  }
+  write_atomically(config_file, config);
+}
+
+void RunFolder::log(const Json& line) { unwritten_ += line.dump() + "\n"; }
+
+size_t RunFolder::flush_metrics() {
+  write_from(metrics_file(), metrics_length_, unwritten_);
+  metrics_length_ += unwritten_.size();
+  unwritten_.clear();
+  return metrics_length_;
+}
+
+void RunFolder::rewind_metrics(size_t length) {
+  const size_t found = fs::exists(metrics_file()) ? fs::file_size(metrics_file()) : 0;
+  require(found >= length, "cannot resume: {} has {} bytes, and had {} when the state was saved",
+          metrics_file().string(), found, length);
+  metrics_length_ = length;
+  unwritten_.clear();
+}
+
+void RunFolder::finish(const Json& results, const std::string& report) {
+  flush_metrics();
+  write_atomically(path_ / "report.html", report);
+  write_atomically(results_file(), results.dump(2) + "\n");
+  fs::remove(state_file());
+}
+
+}  // namespace throng

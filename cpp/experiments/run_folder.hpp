@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+
+#include "data/files.hpp"
+#include "data/json.hpp"
+
+namespace throng {
+
+/// The folder that an experiment writes, locked against other processes while this object lives.
+class RunFolder {
+ public:
+  /// Without `resume` the folder must be absent or empty. With it, a folder that holds a run must have been
+  /// started with the same resolved `config`.
+  RunFolder(Path path, const std::string& config, bool resume);
+  RunFolder(const RunFolder&) = delete;
+  RunFolder& operator=(const RunFolder&) = delete;
+  ~RunFolder();
+
+  [[nodiscard]] const Path& path() const { return path_; }
+  [[nodiscard]] Path checkpoint(const std::string& name) const { return path_ / "checkpoints" / name; }
+  /// Where an unfinished run keeps all that it needs to go on. `finish` removes it.
+  [[nodiscard]] Path state_file() const { return checkpoint("state.safetensors"); }
+  [[nodiscard]] Path metrics_file() const { return path_ / "metrics.jsonl"; }
+  [[nodiscard]] Path results_file() const { return path_ / "results.json"; }
+  [[nodiscard]] bool finished() const { return std::filesystem::exists(results_file()); }
+
+  /// Adds a line to `metrics.jsonl`; it reaches the disk at the next flush.
+  void log(const Json& line);
+  /// Returns the length of `metrics.jsonl`, for a saved state to record.
+  size_t flush_metrics();
+  /// Drops what was logged after the flush that returned `length`.
+  void rewind_metrics(size_t length);
+
+  /// Writes `report.html` and then `results.json`, which marks the run as finished.
+  void finish(const Json& results, const std::string& report);
+
+ private:
+  void claim(const std::string& config, bool resume);
+
+  Path path_;
+  int lock_ = -1;
+  size_t metrics_length_ = 0;
+  std::string unwritten_;
+};
+
+}  // namespace throng
