@@ -1,8 +1,11 @@
-"""The act classifier in PyTorch. Its `state_dict` has the names and layouts of Throng's weight files."""
+"""The act classifier in PyTorch. Throng's weight files have this module's names and layouts."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
+from torch.nn.utils.rnn import PackedSequence
+
+PADDED = ("embedding.weight", "gru.weight_ih_l0", "gru.weight_ih_l0_reverse")
 
 
 class Classifier(nn.Module):
@@ -10,17 +13,21 @@ class Classifier(nn.Module):
         super().__init__()
         vocabulary, width = tensors["embedding.weight"].shape
         classes, features = tensors["head.weight"].shape
-        self.embedding = nn.Embedding(vocabulary, width)
-        self.gru = nn.GRU(width, features // 2, num_layers=2, bidirectional=True)
+        padding = -width % 8  # For tensor cores.
+        self.embedding = nn.Embedding(vocabulary, width + padding)
+        self.gru = nn.GRU(width + padding, features // 2, num_layers=2, bidirectional=True)
         self.head = nn.Linear(features, classes)
-        self.load_state_dict({name: tensors[name] for name in self.state_dict()})
+        self.load_state_dict(
+            {name: F.pad(tensors[name], (0, padding if name in PADDED else 0)) for name in self.state_dict()}
+        )
         self.requires_grad_(False).eval()
 
     def forward(self, tokens: Tensor, lengths: Tensor) -> Tensor:
-        """Logits of [sentences, positions] tokens. Packing reads the lengths on the host."""
-        packed = pack_padded_sequence(
-            tokens, lengths.clamp(min=1).cpu(), batch_first=True, enforce_sorted=False
-        )
-        _, finals = self.gru(PackedSequence(self.embedding(packed.data.clamp(min=0)), *packed[1:]))
+        """The logits of [sentences, positions] tokens, which are sorted and packed on their own device."""
+        sorted_lengths, order = lengths.clamp(min=1).sort(descending=True)
+        longest = int(sorted_lengths[0])
+        present = torch.arange(longest, device=tokens.device)[:, None] < sorted_lengths
+        inputs = self.embedding(tokens[order, :longest].T[present].clamp(min=0))
+        _, finals = self.gru(PackedSequence(inputs, present.sum(1).cpu(), order))
         logits: Tensor = self.head(torch.cat([finals[2], finals[3]], dim=1) * (lengths > 0)[:, None])
         return logits

@@ -24,7 +24,7 @@ struct ClassifierShape {
 struct ClassifierTraining {
   int epochs = 4;
   int batch = 64;
-  float learning_rate = 2e-3F;
+  float learning_rate = 3e-3F;
   float l2 = 1e-4F;
   float dropout = 0.3F;
   float max_gradient_norm = 10.0F;

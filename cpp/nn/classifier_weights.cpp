@@ -10,6 +10,9 @@
 namespace throng {
 namespace {
 
+/// Small embeddings let a few epochs outweigh their initial noise.
+constexpr float kDeviation = 0.1F;
+
 void check_shape(const ClassifierShape& shape) {
   require(shape.vocabulary > 0 && shape.classes > 0 && shape.embedding > 0,
           "a classifier's vocabulary ({}), classes ({}) and embedding ({}) must be positive",
@@ -71,7 +74,8 @@ ClassifierWeights ClassifierWeights::random(const ClassifierShape& shape, uint64
         1.0F / std::sqrt(static_cast<float>(shape.hidden * (name.starts_with("head") ? 2 : 1)));
     const size_t start = values.size();
     for (int64_t i = 0; i < elements(size); ++i) {
-      values.push_back(normal ? key.at(i).normal() : bound * (2.0F * key.at(i).uniform() - 1.0F));
+      values.push_back(normal ? kDeviation * key.at(i).normal()
+                              : bound * (2.0F * key.at(i).uniform() - 1.0F));
     }
     for (size_t gate = 0; recurrent && gate < kGruGates; ++gate) {
       orthonormalise(&values[start + gate * shape.hidden * shape.hidden], shape.hidden);

@@ -22,7 +22,7 @@ struct ClassifierWeights {
   std::array<Layer, 2> layers;
   Affine head;
 
-  /// PyTorch's initial distributions, but with each gate's recurrent block orthogonal.
+  /// PyTorch's initial distributions, but with small embeddings and each gate's recurrent block orthogonal.
   static ClassifierWeights random(const ClassifierShape& shape, uint64_t seed);
   static ClassifierWeights read(const ClassifierShape& shape, const TensorFile& file);
   [[nodiscard]] TensorFile write() const;
