@@ -62,6 +62,9 @@ struct Benchmark {
 /// Every case of bench/cases.hpp, then the whole loops.
 std::vector<Benchmark> benchmarks();
 
+/// The mean time of `calls` calls, with no warm-up, waiting for the device at the end.
+Timing time_burst(Backend& backend, const std::function<void()>& call, int calls);
+
 /// The median time of `call` after a warm-up, waiting for the device. Short calls are timed in bursts.
 Timing time_calls(const Context& context, const std::function<void()>& call);
 

@@ -8,6 +8,7 @@ void add_layer_cases(std::vector<OpCase>& cases);
 void add_transformer_cases(std::vector<OpCase>& cases);
 OpCase gru_case();
 Benchmark bigru_benchmark();
+void add_training_benchmarks(std::vector<Benchmark>& list);
 
 std::vector<OpCase> op_cases() {
   std::vector<OpCase> cases;
@@ -21,6 +22,7 @@ std::vector<Benchmark> benchmarks() {
   std::vector<Benchmark> list;
   for (const OpCase& op : op_cases()) list.push_back(benchmark_of(op));
   list.push_back(bigru_benchmark());
+  add_training_benchmarks(list);
   return list;
 }
 

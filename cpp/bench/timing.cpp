@@ -21,6 +21,13 @@ constexpr std::array kPeaks = {
     Peak{"H100 80GB HBM3", 3.0e12, 800e12, 60e12}, Peak{"NVIDIA H200", 4.3e12, 800e12, 60e12},
     Peak{"A100-SXM4-80GB", 1.8e12, 280e12, 19e12}, Peak{"A100-SXM4-40GB", 1.4e12, 280e12, 19e12}};
 
+double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
+
+}  // namespace
+
 Timing time_burst(Backend& backend, const std::function<void()>& call, int calls) {
   const auto start = std::chrono::steady_clock::now();
   const std::clock_t cpu_start = std::clock();
@@ -29,13 +36,6 @@ Timing time_burst(Backend& backend, const std::function<void()>& call, int calls
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   return {elapsed.count() / calls, static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC / calls};
 }
-
-double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
-
-}  // namespace
 
 Timing time_calls(const Context& context, const std::function<void()>& call) {
   constexpr int kBursts = 5;

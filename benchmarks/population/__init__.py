@@ -1,0 +1,1 @@
+"""Throng's training loop in PyTorch, as a baseline: every rule is a tensor operation over all dialogues."""
