@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "cuda/check.hpp"
 #include "cuda/factory.hpp"
+#include "nn/decode/ops.hpp"
 #include "nn/gru_ops.hpp"
 #include "nn/ops.hpp"
 #include "rl/ops.hpp"
@@ -35,6 +36,7 @@ CudaBackend::CudaBackend() {
   THRONG_CUDA_CHECK(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking));
   stream_.reset(created, cudaStreamDestroy);
   gru_ = make_gru_ops(*this);
+  decode_ = make_decode_ops(*this);
   nn_ = make_nn_ops(*this);
   rl_ = make_rl_ops(*this);
 }

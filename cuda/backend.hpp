@@ -32,6 +32,7 @@ class CudaBackend final : public Backend {
   void begin_phase(const char* name) override;
   void end_phase() override;
   GruOps& gru() override { return *gru_; }
+  DecodeOps& decode() override { return *decode_; }
   NnOps& nn() override { return *nn_; }
   RlOps& rl() override { return *rl_; }
 
@@ -39,11 +40,13 @@ class CudaBackend final : public Backend {
   cudaDeviceProp properties_{};
   std::shared_ptr<CUstream_st> stream_;
   std::unique_ptr<GruOps> gru_;
+  std::unique_ptr<DecodeOps> decode_;
   std::unique_ptr<NnOps> nn_;
   std::unique_ptr<RlOps> rl_;
 };
 
 std::unique_ptr<GruOps> make_gru_ops(CudaBackend& backend);
+std::unique_ptr<DecodeOps> make_decode_ops(CudaBackend& backend);
 std::unique_ptr<NnOps> make_nn_ops(CudaBackend& backend);
 std::unique_ptr<RlOps> make_rl_ops(CudaBackend& backend);
 

@@ -4,6 +4,7 @@
 #include <cuda_pipeline_primitives.h>
 
 #include "kernels/chunk.cuh"
+#include "kernels/mma.cuh"
 
 namespace throng::kernels {
 
@@ -92,8 +93,8 @@ struct RowSums {
         const uint4 b = kTransposeTile ? tile.load_matrices<false>(16 * p + lane % 8 + lane / 16 * 8,
                                                                    2 * k + lane / 8 % 2)
                                        : tile.load_matrices<true>(16 * k + lane % 16, 2 * p + lane / 16);
-        multiply_add(at[2 * p], rows.steps[k], b.x, b.y);
-        multiply_add(at[2 * p + 1], rows.steps[k], b.z, b.w);
+        mma_bf16(at[2 * p], rows.steps[k], b.x, b.y);
+        mma_bf16(at[2 * p + 1], rows.steps[k], b.z, b.w);
       }
     }
   }
@@ -128,14 +129,6 @@ struct RowSums {
       if (first_row + r < to.rows)
         reinterpret_cast<uint4*>(to.row<uint16_t>(first_row + r))[lane % 8] = staging.at(r, lane % 8);
     }
-  }
-
- private:
-  __device__ static void multiply_add(float (&sum)[4], uint4 a, uint32_t b0, uint32_t b1) {
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
-        "{%0,%1,%2,%3};"
-        : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
-        : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));
   }
 };
 

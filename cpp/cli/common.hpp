@@ -22,6 +22,7 @@ struct CommonOptions {
 };
 
 void add_data_command(CLI::App& app);
+void add_generate_command(CLI::App& app);
 
 void add_bench_command(CLI::App& app);
 void add_run_command(CLI::App& app);

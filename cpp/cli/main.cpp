@@ -14,6 +14,7 @@ int dispatch(int argc, char** argv) {
   throng::cli::add_run_command(app);
   throng::cli::add_eval_command(app);
   throng::cli::add_data_command(app);
+  throng::cli::add_generate_command(app);
   throng::cli::add_bench_command(app);
   CLI11_PARSE(app, argc, argv);
   return 0;

@@ -7,9 +7,10 @@
 
 namespace throng {
 
-class GruOps;  // nn/gru_ops.hpp
-class NnOps;   // nn/ops.hpp
-class RlOps;   // rl/ops.hpp
+class GruOps;     // nn/gru_ops.hpp
+class DecodeOps;  // nn/decode/ops.hpp
+class NnOps;      // nn/ops.hpp
+class RlOps;      // rl/ops.hpp
 
 enum class Device { kAuto, kCpu, kCuda };
 
@@ -53,6 +54,7 @@ class Backend {
   virtual void end_phase() {}
 
   virtual GruOps& gru() = 0;
+  virtual DecodeOps& decode() = 0;
   virtual NnOps& nn() = 0;
   virtual RlOps& rl() = 0;
 };

@@ -56,6 +56,18 @@ THRONG_HD uint32_t atomic_add(uint32_t* counter, uint32_t amount) {
 #endif
 }
 
+/// Raises a word that other threads share to at least `value`.
+THRONG_HD void atomic_raise(uint64_t* word, uint64_t value) {
+#ifdef __CUDA_ARCH__
+  atomicMax(reinterpret_cast<unsigned long long*>(word), value);
+#else
+  uint64_t seen = __atomic_load_n(word, __ATOMIC_RELAXED);
+  while (seen < value &&
+         !__atomic_compare_exchange_n(word, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+  }
+#endif
+}
+
 /// Stores `value` if the shared word is zero, and returns what the word held before.
 THRONG_HD uint64_t atomic_claim(uint64_t* word, uint64_t value) {
 #ifdef __CUDA_ARCH__

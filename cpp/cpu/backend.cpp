@@ -10,6 +10,7 @@
 
 #include "core/error.hpp"
 #include "core/portable.hpp"
+#include "nn/decode/ops.hpp"
 #include "nn/gru_ops.hpp"
 #include "nn/ops.hpp"
 #include "rl/ops.hpp"
@@ -69,11 +70,13 @@ class CpuBackend final : public Backend {
   void synchronize() override {}
   Graph record(std::function<void()> work) override { return work; }
   GruOps& gru() override { return *gru_; }
+  DecodeOps& decode() override { return *decode_; }
   NnOps& nn() override { return *nn_; }
   RlOps& rl() override { return *rl_; }
 
  private:
   std::unique_ptr<GruOps> gru_ = make_gru_ops();
+  std::unique_ptr<DecodeOps> decode_ = make_decode_ops();
   std::unique_ptr<NnOps> nn_ = make_nn_ops();
   std::unique_ptr<RlOps> rl_ = make_rl_ops();
 };

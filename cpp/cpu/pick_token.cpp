@@ -1,0 +1,65 @@
+#include "cpu/pick_token.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "cpu/rows.hpp"
+#include "nn/decode/sampling.hpp"
+
+namespace throng::cpu {
+namespace {
+
+using decode::Distribution;
+
+uint64_t total_weight(std::span<const float> logits, const Distribution& distribution) {
+  uint64_t total = 0;
+  for (const float logit : logits) total += distribution.weight(logit);
+  return total;
+}
+
+/// Narrows the distribution to its top-k and then its top-p.
+void cut(std::span<const float> logits, const Sampling& sampling, Distribution& distribution) {
+  const bool by_count = sampling.top_k > 0 && sampling.top_k < std::ssize(logits);
+  if (!by_count && sampling.top_p == 1) return;
+  std::vector<float> best(logits.begin(), logits.end());
+  if (by_count) {
+    std::nth_element(best.begin(), best.begin() + sampling.top_k - 1, best.end(), std::greater());
+    distribution.cutoff = distribution.rank(best[sampling.top_k - 1]);
+    std::erase_if(best, [&](float logit) { return distribution.rank(logit) > distribution.cutoff; });
+  }
+  if (sampling.top_p == 1) return;
+  const uint64_t wanted = decode::nucleus_weight(sampling.top_p, total_weight(best, distribution));
+  std::ranges::make_heap(best);
+  for (uint64_t kept = 0; (kept += distribution.weight(best.front())) < wanted; best.pop_back())
+    std::ranges::pop_heap(best);
+  distribution.cutoff = distribution.rank(best.front());
+}
+
+}  // namespace
+
+[[gnu::flatten]] bool complete_pick(std::span<const float> logits, decode::Pick& pick) {
+  const float* values = logits.data();
+  if (!std::isfinite(sum_row(std::ssize(logits), [=](int i) { return values[i]; }))) {
+    pick.token = 0;
+    return false;
+  }
+  const float largest = max_row(values, std::ssize(logits));
+  if (pick.sampling.temperature == 0) {
+    if (pick.token < 0)
+      pick.token = static_cast<int32_t>(std::ranges::find(logits, largest) - logits.begin());
+    const float sum = sum_row(std::ssize(logits), [=](int i) { return fast_exp(values[i] - largest); });
+    pick.log_prob = logits[pick.token] - largest - std::log(sum);
+    return true;
+  }
+  Distribution distribution{largest, pick.sampling.temperature};
+  cut(logits, pick.sampling, distribution);
+  const uint64_t total = total_weight(logits, distribution);
+  if (pick.token < 0) {
+    const uint64_t place = decode::draw_below(pick.key, total);
+    for (uint64_t passed = 0; passed <= place;) passed += distribution.weight(logits[++pick.token]);
+  }
+  pick.log_prob = distribution.log_prob(logits[pick.token], total);
+  return true;
+}
+
+}  // namespace throng::cpu
