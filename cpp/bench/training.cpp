@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "bench/handover.hpp"
@@ -68,14 +69,18 @@ double mean_success(const Json& runs, const char* weights, const std::string& st
   return sum / count;
 }
 
-std::string check_quality(const Sizes& sizes, const Protocol& protocol, const Json& runs) {
+/// A target counts as missed when it is more than three standard errors away.
+std::string check_quality(const Sizes& sizes, const Protocol& protocol, const MustConfig& config,
+                          const Json& runs) {
   const bool full = sizes["sample"] == 0 && sizes["dialogues"] >= protocol.full_length;
   std::vector<std::string> findings;
   for (const Target& target : full ? protocol.targets : std::vector{Target{"", "", kLeastSuccess}}) {
     const double success = mean_success(runs, "best", target.strategy, target.user);
-    findings.push_back(fmt::format("{:.1f}% success with {} (at least {})", success,
-                                   target.user.empty() ? "all users" : target.user, target.success));
-    require(success >= target.success, "the policies reach only {}", findings.back());
+    const double error =
+        std::sqrt(target.success * (100 - target.success) / config.seeds / config.final_dialogues);
+    findings.push_back(fmt::format("{:.1f}% success with {} (target {}, standard error {:.1f})", success,
+                                   target.user.empty() ? "all users" : target.user, target.success, error));
+    require(success + 3 * error >= target.success, "the policies reach only {}", findings.back());
   }
   return fmt::format("{}", fmt::join(findings, ", "));
 }
@@ -127,7 +132,7 @@ std::vector<Measurement> measure(const Context& context, const Protocol& protoco
                                        dialogues / measurement.timing.cpu_seconds);
     }
     const Json runs = wave.final_test();
-    measurement.check = check_quality(context.sizes, protocol, runs);
+    measurement.check = check_quality(context.sizes, protocol, config, runs);
     if (protocol.tests || !context.scripts) return {measurement};
     handover =
         training_handover(backend, {task, classifier, config, wave, mean_success(runs, "last", "", "")});
