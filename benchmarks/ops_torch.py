@@ -62,6 +62,38 @@ class Cases:
         targets = self.ids("cols")
         return self.unary(lambda logits: functional.cross_entropy(logits, targets, reduction="none"))
 
+    def add_norm(self) -> Call:
+        def forward(branch: Tensor, other: Tensor, gain: Tensor, bias: Tensor) -> Tensor:
+            def drop(x: Tensor) -> Tensor:
+                return functional.dropout(x, self.sizes["dropout"] / 100)
+
+            def norm(x: Tensor) -> Tensor:
+                return functional.layer_norm(x, gain.shape, gain.float(), bias.float()).to(self.dtype)
+
+            stream = drop(branch).float()
+            return norm(stream + drop(norm(stream)) + drop(other))
+
+        return self.passes(
+            forward,
+            self.leaf("rows", "cols"),
+            self.leaf("rows", "cols"),
+            self.leaf("cols"),
+            self.leaf("cols"),
+        )
+
+    def linear_gelu(self) -> Call:
+        leaves = self.leaf("outputs"), self.leaf("rows", "inputs"), self.leaf("inputs", "outputs")
+        return self.passes(lambda *terms: functional.gelu(torch.addmm(*terms), approximate="tanh"), *leaves)
+
+    def output_loss(self) -> Call:
+        targets = self.ids("outputs")
+        self.sizes["padded"] = -(-self.sizes["outputs"] // 64) * 64
+
+        def forward(x: Tensor, weight: Tensor) -> Tensor:
+            return functional.cross_entropy(functional.linear(x, weight), targets, reduction="none")
+
+        return self.passes(forward, self.leaf("rows", "inputs"), self.leaf("padded", "inputs"))
+
     def adam(self) -> Call:
         weights = torch.randn(self.sizes["size"], requires_grad=True)
         weights.grad = torch.randn_like(weights)

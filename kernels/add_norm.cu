@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(kMaxThreads) normalize_rows(AddNorm norm) {
   if (threadIdx.x == 0) reinterpret_cast<float2*>(norm.moments)[row] = {mean, inverse};
 }
 
-__global__ void __launch_bounds__(kMaxThreads)
+__global__ void __launch_bounds__(kMaxThreads, 1)
     normalize_rows_backward(AddNorm norm, AddNormGradients d, Tensor gain_shares, Tensor bias_shares) {
   const int col = threadIdx.x * kChunk;
   const float share = 1.0F / static_cast<float>(norm.sum.cols);

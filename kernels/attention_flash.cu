@@ -77,7 +77,7 @@ __device__ void drop_keys(RowSums& sums, const DropoutRow (&masks)[2], int first
   });
 }
 
-__global__ void __launch_bounds__(kTileThreads, 4) attend_tiles(const __grid_constant__ Attention a) {
+__global__ void __launch_bounds__(kTileThreads, 3) attend_tiles(const __grid_constant__ Attention a) {
   __shared__ KeyStage stages[2];
   const int head = blockIdx.y;
   const int first_query = blockIdx.x * kTile;

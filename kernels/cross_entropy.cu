@@ -14,7 +14,13 @@ namespace {
 constexpr int kMaxThreads = 1024;
 constexpr float kLowest = -1e30F;  // Finite, so that differences of two maxima are never NaN.
 
-__device__ float log_sum_exp(const Tensor& logits, int64_t row) {
+/// Kept apart: GPT-2's logits lie near -100, where their log-sum would lose seven bits to rounding.
+struct Softmax {
+  float largest = 0;
+  float sum = 1;
+};
+
+__device__ Softmax softmax_of(const Tensor& logits, int64_t row) {
   float largest = kLowest;
   float sum = 0;
   for (int col = threadIdx.x * kChunk; col < logits.cols; col += blockDim.x * kChunk) {
@@ -27,7 +33,7 @@ __device__ float log_sum_exp(const Tensor& logits, int64_t row) {
     for (const float value : chunk.at) sum += fast_exp(value - largest);
   }
   const float overall = reduce_block<MaxOf>(largest);
-  return overall + logf(reduce_block<SumOf>(sum * fast_exp(largest - overall)));
+  return {overall, reduce_block<SumOf>(sum * fast_exp(largest - overall))};
 }
 
 __global__ void __launch_bounds__(kMaxThreads, 2) cross_entropy_rows(CrossEntropy loss) {
@@ -38,18 +44,20 @@ __global__ void __launch_bounds__(kMaxThreads, 2) cross_entropy_rows(CrossEntrop
   const float unscored = target < 0 ? 0.0F : NAN;
   // This read precedes the barriers of the reduction, after which the row may be overwritten.
   const float chosen = scored ? load_element(logits, row, target) : 0.0F;
-  const float normalizer = scored ? log_sum_exp(logits, row) : 0.0F;
-  if (threadIdx.x == 0) loss.losses[row] = scored ? normalizer - chosen : unscored;
+  const Softmax softmax = scored ? softmax_of(logits, row) : Softmax{};
+  if (threadIdx.x == 0) loss.losses[row] = scored ? softmax.largest - chosen + logf(softmax.sum) : unscored;
   if (!loss.gradient) return;
   const float weight = loss.weights[row];
+  const float scale = weight / softmax.sum;
   const int chunks = ceil_div(static_cast<int>(loss.logits.cols), kChunk);
   for (int col = (chunks - 1 - static_cast<int>(threadIdx.x)) * kChunk; col >= 0;
        col -= blockDim.x * kChunk) {
     Chunk chunk = load_chunk(logits, row, col, -INFINITY);
 #pragma unroll
     for (int i = 0; i < kChunk; ++i) {
-      const float error = fast_exp(chunk.at[i] - normalizer) - (col + i == target ? 1.0F : 0.0F);
-      chunk.at[i] = scored ? weight * error : unscored;
+      const float error =
+          fast_exp(chunk.at[i] - softmax.largest) * scale - (col + i == target ? weight : 0.0F);
+      chunk.at[i] = scored ? error : unscored;
     }
     store_chunk(loss.gradient, row, col, chunk);
   }

@@ -2,12 +2,16 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER test_sources EXCLUDE REGEX "/tests/reference/[^/]*$")
 add_executable(throng_tests ${test_sources})
 target_include_directories(throng_tests PRIVATE .)
 target_link_libraries(throng_tests PRIVATE throng_engine GTest::gmock GTest::gtest_main)
 target_compile_options(throng_tests PRIVATE -O1)
 set_source_files_properties(support/support.cpp PROPERTIES COMPILE_DEFINITIONS
   "THRONG_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";THRONG_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
+
+add_executable(gpt2_probe reference/gpt2_probe.cpp)
+target_link_libraries(gpt2_probe PRIVATE throng_engine)
 
 # Tests with "Cuda" in their name carry the label `gpu`.
 gtest_discover_tests(throng_tests TEST_FILTER "-*Cuda*" DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
@@ -20,7 +24,8 @@ gtest_discover_tests(throng_tests TEST_FILTER "*Cuda*" DISCOVERY_MODE PRE_TEST N
 file(GLOB reference_scripts CONFIGURE_DEPENDS reference/*_test.py)
 set(reference_environment
   THRONG_BINARY=${PROJECT_BINARY_DIR}/throng THRONG_BUILD_DIR=${PROJECT_BINARY_DIR}
-  THRONG_CACHE=${PROJECT_BINARY_DIR}/test-cache PYTHONDONTWRITEBYTECODE=1)
+  THRONG_CACHE=${PROJECT_BINARY_DIR}/test-cache PYTHONDONTWRITEBYTECODE=1
+  GLIBC_TUNABLES=glibc.malloc.hugetlb=1) # Without huge pages, a third of PyTorch's time goes on page faults.
 foreach(script IN LISTS reference_scripts)
   get_filename_component(name ${script} NAME_WE)
   add_test(NAME reference.${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}

@@ -7,6 +7,7 @@ namespace throng::bench {
 void add_layer_cases(std::vector<OpCase>& cases);
 void add_transformer_cases(std::vector<OpCase>& cases);
 OpCase gru_case();
+Benchmark gpt2_training_benchmark();
 Benchmark bigru_benchmark();
 void add_training_benchmarks(std::vector<Benchmark>& list);
 
@@ -21,6 +22,7 @@ std::vector<OpCase> op_cases() {
 std::vector<Benchmark> benchmarks() {
   std::vector<Benchmark> list;
   for (const OpCase& op : op_cases()) list.push_back(benchmark_of(op));
+  list.push_back(gpt2_training_benchmark());
   list.push_back(bigru_benchmark());
   add_training_benchmarks(list);
   return list;

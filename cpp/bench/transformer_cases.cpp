@@ -44,6 +44,15 @@ OpCase attention_case() {
     for (const int32_t position : batch.positions) pairs += position + 1;
     return Cost{14 * pairs * cols, 12 * bytes * cols * static_cast<double>(batch.size())};
   };
+  const auto baselines = [](const Context& context) {
+    const PackedBatch batch = layout_of(context.sizes);
+    std::vector<std::string> lengths;
+    for (int root = 0; root < batch.size(); root = batch.ends[root])
+      lengths.push_back(std::to_string(batch.ends[root] - root));
+    if (context.sizes["forks"] > 0)
+      return std::vector{Baseline{"PyTorch", {}, "its fused attention has no tree mask"}};
+    return script_baselines(context, "attention_torch.py", lengths);
+  };
   return {"attention",
           "causal or tree-masked attention on packed sequences",
           "sequences=16,length=496,forks=0,heads=12,width=64,dropout=10",
@@ -53,7 +62,8 @@ OpCase attention_case() {
            "sequences=1,length=400,forks=1,heads=1", "sequences=3,length=50,forks=3,heads=1",
            "sequences=1,length=20,forks=1,heads=1,width=160"},
           prepare,
-          cost};
+          cost,
+          baselines};
 }
 
 OpCase add_norm_case() {

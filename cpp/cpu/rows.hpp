@@ -48,12 +48,19 @@ void write_row(float* to, int64_t count, bool accumulate, const Value& value) {
   }
 }
 
+/// Sums in short runs, as one long fp32 sum would lose the many small terms of a softmax.
 template <class Value>
 float sum_row(int64_t count, const Value& value) {
-  float sum = 0;
+  constexpr int kRun = 512;
+  double total = 0;
+  for (int first = 0; first < count; first += kRun) {
+    const int end = std::min(first + kRun, static_cast<int>(count));
+    float sum = 0;
 #pragma omp simd reduction(+ : sum)
-  for (int i = 0; i < static_cast<int>(count); ++i) sum += value(i);
-  return sum;
+    for (int i = first; i < end; ++i) sum += value(i);
+    total += sum;
+  }
+  return static_cast<float>(total);
 }
 
 inline float max_row(const float* values, int64_t count) {

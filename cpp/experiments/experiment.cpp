@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "experiments/must.hpp"
+#include "experiments/tune.hpp"
 
 namespace throng {
 
@@ -11,6 +12,7 @@ std::unique_ptr<Experiment> make_experiment(Settings config) {
   using Factory = std::unique_ptr<Experiment> (*)(Settings&);
   const std::vector<std::pair<std::string, Factory>> registry = {
       {"must", make_must},
+      {"tune", make_tune},
   };
   Settings::Texts names;
   for (const auto& entry : registry) names.push_back(entry.first);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 namespace throng {
 namespace {
@@ -153,24 +152,6 @@ void add_scalar_head(Gpt2Weights& weights, uint64_t seed) {
   for (int i = 0; i < width; ++i)
     values[i] = RandomKey::from_seed(seed).at(i).normal() / std::sqrt(width + 1.0F);
   weights.file.put_floats(Gpt2::kScalarHead, {1, width}, values);
-}
-
-void keep_tokens(Gpt2Weights& weights, std::span<const int32_t> tokens) {
-  Gpt2Config& config = weights.config;
-  const int64_t width = config.width;
-  for (const std::string& name : std::set<std::string>{kTokenTable, config.output_name()}) {
-    const std::vector<float> all = weights.file.floats(name, {config.vocabulary, width});
-    std::vector<float> kept;
-    for (const int32_t token : tokens) {
-      require(token >= 0 && token < config.vocabulary,
-              "the token {} lies outside the model's vocabulary of {}", token, config.vocabulary);
-      kept.insert(kept.end(), all.begin() + token * width, all.begin() + (token + 1) * width);
-    }
-    weights.file.put_floats(name, {std::ssize(tokens), width}, kept);
-  }
-  const auto end = std::ranges::find(tokens, config.end_token);
-  config.end_token = end == tokens.end() ? -1 : static_cast<int32_t>(end - tokens.begin());
-  config.vocabulary = static_cast<int>(tokens.size());
 }
 
 }  // namespace throng

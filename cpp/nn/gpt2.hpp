@@ -68,7 +68,4 @@ class Gpt2 {
 /// Adds a scalar head of small random weights, in place of any that is there.
 void add_scalar_head(Gpt2Weights& weights, uint64_t seed);
 
-/// Keeps only these tokens, numbered in this order, in the embedding and the output layer.
-void keep_tokens(Gpt2Weights& weights, std::span<const int32_t> tokens);
-
 }  // namespace throng

@@ -38,9 +38,9 @@ void Gpt2Trainer::update(float learning_rate) {
 }
 
 float Gpt2Trainer::take_loss() {
-  const float loss = loss_.download()[0];
+  const float total = loss();
   loss_.zero();
-  return loss;
+  return total;
 }
 
 }  // namespace throng

@@ -7,7 +7,7 @@
 
 namespace throng {
 
-/// Next-token training on packed batches. Nothing but `take_loss` waits for the device.
+/// Next-token training on packed batches. Only reading the loss waits for the device.
 class Gpt2Trainer {
  public:
   /// Takes the memory for batches of up to `max_rows` tokens.
@@ -20,7 +20,9 @@ class Gpt2Trainer {
   void update(float learning_rate);
   /// Adds the batch's weighted loss, without dropout, to the total.
   void evaluate(const PackedBatch& batch) { submit(Mode::kEvaluate, batch); }
-  /// The total since the last call.
+  [[nodiscard]] float loss() const { return loss_.download()[0]; }
+  void set_loss(float total) { loss_.upload({&total, 1}); }
+  /// Returns the total, and starts it again from zero.
   float take_loss();
 
   [[nodiscard]] Gpt2& model() { return model_; }

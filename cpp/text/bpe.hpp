@@ -43,6 +43,11 @@ class BpeTokenizer {
   /// Returns the token's id: the next free one, unless the vocabulary already has this text.
   int32_t add_token(const AddedToken& token);
 
+  /// Keeps the `used` tokens, those that they are merged from, the bytes and the added tokens, and returns
+  /// their old ids in their new order. Text of used tokens splits as before; other text splits into more
+  /// pieces.
+  std::vector<int32_t> prune(std::span<const int32_t> used);
+
   /// `text` must be UTF-8.
   [[nodiscard]] std::vector<int32_t> encode(std::string_view text) const;
   /// Bytes that form no character, as when a sequence ends inside one, become U+FFFD.

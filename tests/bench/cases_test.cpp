@@ -12,8 +12,10 @@ class Case : public ::testing::TestWithParam<OpCase> {};
 
 TEST_P(Case, GradientsMatchFiniteDifferences) {
   const OpCase& op = GetParam();
+  bool checked = false;
   for (const std::string& test : op.tests)
-    EXPECT_NO_THROW(check_gradients(op, Sizes(op.sizes).with(test), cpu_backend()));
+    checked |= check_gradients(op, Sizes(op.sizes).with(test), cpu_backend()) > 0;
+  if (!checked) GTEST_SKIP() << "it has no gradient";
 }
 
 TEST_P(Case, CudaMatchesTheCpu) {
