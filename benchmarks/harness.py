@@ -1,6 +1,7 @@
 """What the baseline scripts share: the options that `throng bench` passes, its timing, and its report."""
 
 import argparse
+import ctypes
 import json
 import statistics
 import time
@@ -17,7 +18,16 @@ def parse_sizes(text: str) -> dict[str, int]:
     return {name: int(value) for name, value in (item.split("=") for item in text.split(",") if item)}
 
 
+def keep_freed_memory() -> None:
+    """Left alone, glibc maps each large tensor afresh, and page faults swamp PyTorch's time on the CPU."""
+    trim_threshold, most_mappings = -1, -4
+    library = ctypes.CDLL(None)
+    library.mallopt(trim_threshold, -1)
+    library.mallopt(most_mappings, 0)
+
+
 def make_parser(description: str | None) -> argparse.ArgumentParser:
+    keep_freed_memory()
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--device", choices=["cpu", "cuda"], required=True)
     parser.add_argument("--dtype", choices=list(DTYPES), required=True)

@@ -100,7 +100,8 @@ class CaseRun {
     return found;
   }
 
-  double gradient_error(const std::string& what) {
+  std::optional<double> gradient_error(const std::string& what) {
+    if (trial_.leaves_.empty()) return std::nullopt;
     constexpr int kDirections = 2;
     const Results doubled = results();
     const Graph pass = record(true);
@@ -172,7 +173,7 @@ double compare_with_cpu(const OpCase& op, const Sizes& sizes, Backend& backend, 
   return worst;
 }
 
-double check_gradients(const OpCase& op, const Sizes& sizes, Backend& backend) {
+std::optional<double> check_gradients(const OpCase& op, const Sizes& sizes, Backend& backend) {
   return CaseRun(op, sizes, backend, DType::kF32)
       .gradient_error(fmt::format("{} ({})", op.name, sizes.text()));
 }
@@ -181,9 +182,9 @@ Benchmark benchmark_of(const OpCase& op) {
   const auto run = [op](const Context& context) {
     Measurement measurement{.unit = "passes"};
     if (context.backend.device() == Device::kCpu) {
-      const double error = check_gradients(op, context.sizes, context.backend);
-      measurement.check = error > 0 ? fmt::format("gradients within {:.1g} of finite differences", error)
-                                    : "none: this is the reference, and it has no gradient";
+      const std::optional<double> error = check_gradients(op, context.sizes, context.backend);
+      measurement.check = error ? fmt::format("gradients within {:.1g} of finite differences", *error)
+                                : "none: this is the reference, and it has no gradient";
     } else {
       measurement.check = fmt::format("within {:.1g} of the CPU backend",
                                       compare_with_cpu(op, context.sizes, context.backend, context.dtype));

@@ -81,7 +81,8 @@ std::vector<OpCase> op_cases();
 
 /// Both return the largest relative error that they find, and fail, naming the tensor, if it is too large.
 double compare_with_cpu(const OpCase& op, const Sizes& sizes, Backend& backend, DType dtype);
-double check_gradients(const OpCase& op, const Sizes& sizes, Backend& backend);
+/// Nothing is returned for a case that has no gradient.
+std::optional<double> check_gradients(const OpCase& op, const Sizes& sizes, Backend& backend);
 
 Benchmark benchmark_of(const OpCase& op);
 

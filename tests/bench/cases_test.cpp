@@ -14,7 +14,7 @@ TEST_P(Case, GradientsMatchFiniteDifferences) {
   const OpCase& op = GetParam();
   bool checked = false;
   for (const std::string& test : op.tests)
-    checked |= check_gradients(op, Sizes(op.sizes).with(test), cpu_backend()) > 0;
+    checked |= check_gradients(op, Sizes(op.sizes).with(test), cpu_backend()).has_value();
   if (!checked) GTEST_SKIP() << "it has no gradient";
 }
 
