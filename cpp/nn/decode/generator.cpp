@@ -13,7 +13,8 @@
 #include "nn/decode/model.hpp"
 #include "nn/decode/page_index.hpp"
 #include "nn/decode/prompts.hpp"
-#include "nn/gpt2_weights.hpp"
+#include "nn/decode/staging.hpp"
+#include "nn/gpt2.hpp"
 
 namespace throng {
 
@@ -169,6 +170,7 @@ class Generator::Engine {
   GeneratorOptions options;
   Model model;
   PageIndex index;
+  Staging staging{backend};
   GeneratorCounts counts;
   bool has_weights = false;
 
@@ -342,6 +344,15 @@ void Generator::set_weights(const std::function<Tensor(const Gpt2Parameter&)>& l
   engine_->has_weights = true;
 }
 
+void Generator::set_weights(Gpt2& model) {
+  require(model.config().vocabulary == engine_->config.vocabulary && model.config().layers == engine_->config.layers,
+          "the model's vocabulary or layers differ from those that the generator was made for");
+  set_weights([&](const Gpt2Parameter& parameter) {
+    const Tensor padded = model.parameters().master(parameter.name).value();
+    return parameter.shape.size() == 1 ? padded : padded.slice_rows(0, parameter.shape[0]);
+  });
+}
+
 void Generator::set_weights(const Gpt2Weights& weights) {
   Buffer<float> staged;
   set_weights([&](const Gpt2Parameter& parameter) {
@@ -362,47 +373,8 @@ void Generator::generate(const GenerationBatch& batch) {
 }
 
 std::vector<HostResult> Generator::generate(std::span<const HostRequest> requests) {
-  std::vector<GenerationRequest> plain;
-  size_t stride = 1;
-  size_t forced_stride = 0;
-  for (const HostRequest& given : requests) {
-    plain.push_back(given.request);
-    plain.back().length = static_cast<int32_t>(given.prompt.size());
-    size_t longest = given.prompt.size() + given.forced.size();
-    int64_t forced = 0;
-    for (const GenerationStage& stage : given.request.stages) {
-      longest += std::max(stage.max_new, 0);
-      forced += stage.forced;
-    }
-    require(forced == std::ssize(given.forced), "request {}: its stages force {} tokens, and {} are given",
-            plain.size() - 1, forced, given.forced.size());
-    stride = std::max({stride, given.prompt.size(), std::min<size_t>(longest, engine_->config.positions)});
-    forced_stride = std::max(forced_stride, given.forced.size());
-  }
-  const auto table = [&](std::vector<int32_t> HostRequest::*member, size_t width) {
-    std::vector<int32_t> rows(requests.size() * width);
-    for (size_t i = 0; i < requests.size(); ++i)
-      std::ranges::copy(requests[i].*member, rows.data() + i * width);
-    return Buffer<int32_t>(engine_->backend, rows);
-  };
-  const Buffer<int32_t> tokens = table(&HostRequest::prompt, stride);
-  const Buffer<int32_t> forced = table(&HostRequest::forced, forced_stride);
-  const Buffer<GenerationRequest> on_device(engine_->backend, plain);
-  const Buffer<GenerationResult> results(engine_->backend, plain.size());
-  const Buffer<float> log_probs(engine_->backend, tokens.size());
-  generate({static_cast<int32_t>(plain.size()), on_device.data(), results.data(), tokens.data(),
-            static_cast<int32_t>(stride), log_probs.data(), forced.data(),
-            static_cast<int32_t>(forced_stride)});
-
-  const std::vector<int32_t> all_tokens = tokens.download();
-  const std::vector<float> all_log_probs = log_probs.download();
-  std::vector<HostResult> found;
-  for (const GenerationResult& result : results.download()) {
-    const int32_t* row = all_tokens.data() + found.size() * stride;
-    const float* scores = all_log_probs.data() + found.size() * stride;
-    found.push_back({result, {row, row + result.length}, {scores, scores + result.length}});
-  }
-  return found;
+  generate(engine_->staging.upload(requests, engine_->config.positions));
+  return engine_->staging.download();
 }
 
 std::vector<float> Generator::next_logits(std::span<const int32_t> prompt) {

@@ -12,6 +12,7 @@
 
 namespace throng {
 
+class Gpt2;
 struct Gpt2Weights;
 
 /// A size of zero takes a default that suits the device.
@@ -67,6 +68,7 @@ class Generator {
   /// Takes a copy of the weights, from device to device, and empties the cache. `locate` gives each parameter
   /// in its Hugging Face shape; a vector is one row.
   void set_weights(const std::function<Tensor(const Gpt2Parameter&)>& locate);
+  void set_weights(Gpt2& model);
   void set_weights(const Gpt2Weights& weights);
 
   /// Runs every request to its end. A bad request is an error before any of them starts.

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/buffer.hpp"
 #include "nn/decode/plain_gpt2.hpp"
+#include "nn/gpt2.hpp"
 #include "support/support.hpp"
 
 namespace throng::testing {
@@ -205,19 +205,13 @@ TEST_P(Generation, NewWeightsComeFromTheDeviceAndEmptyTheCache) {
   const HostRequest request = continuing(random_ids(20, 7), 2);
   run_one(*generator, request);
   weights = lively_gpt2(weights.config, 2);
-  std::vector<Buffer<float>> trained;
-  const auto locate = [&](const Gpt2Parameter& parameter) {
-    const Buffer<float>& values = trained.emplace_back(backend(), weights.floats(parameter));
-    return Tensor::of(values.data(), std::ssize(values) / parameter.shape.back(), parameter.shape.back());
-  };
-  generator->set_weights(locate);
+  Gpt2 trained(backend(), GetParam().dtype, weights);
+  generator->set_weights(trained);
   expect_right(run_one(*generator, request), 20, 20);
 
-  generator->set_weights([&](const Gpt2Parameter& parameter) {
-    const Tensor tensor = locate(parameter);
-    if (parameter.name.ends_with("ln_f.bias")) trained.back().upload(std::vector{NAN});
-    return tensor;
-  });
+  upload_floats(backend(), trained.parameters().master("transformer.ln_f.bias").value(),
+                std::vector(weights.config.width, NAN));
+  generator->set_weights(trained);
   EXPECT_FAILS_WITH(run_one(*generator, request), "NaN");
   generator->set_weights(weights);
   expect_right(run_one(*generator, request), 20, 20);
