@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <chrono>
 #include <nlohmann/json.hpp>
-#include <sstream>
 
 #include "cli/common.hpp"
 #include "core/error.hpp"
 #include "data/hub.hpp"
+#include "data/lines.hpp"
 #include "nn/decode/generator.hpp"
 #include "nn/decode/prompts.hpp"
 #include "nn/decode/state.hpp"
@@ -32,6 +32,9 @@ struct GenerateOptions {
   bool log_probs = false;
   bool logits = false;
   GeneratorOptions engine;
+
+  [[nodiscard]] bool continues() const { return max_new_tokens > 0 || log_probs; }
+  [[nodiscard]] bool runs_model() const { return continues() || logits; }
 };
 
 struct Prompt {
@@ -41,17 +44,13 @@ struct Prompt {
 
 std::vector<Prompt> read_prompts(const GenerateOptions& options, const BpeTokenizer& tokenizer,
                                  const Gpt2Config& config) {
-  std::istringstream lines(read_text(options.prompts == "-" ? "/dev/stdin" : options.prompts));
   std::vector<Prompt> prompts;
-  int number = 0;
-  for (std::string text; std::getline(lines, text);) {
-    const std::string place = fmt::format("{}, line {}", options.prompts, ++number);
-    if (text.find_first_not_of(" \t\r") == std::string::npos) continue;
+  for (const auto& [text, place] : read_lines(options.prompts == "-" ? "/dev/stdin" : options.prompts)) {
     Json line = parse_json(text, place);
     require(line.contains("prompt") && line["prompt"].is_string(),
             R"({}: each line must be an object with a string, as in {{"prompt": "Hello"}})", place);
     std::vector<int32_t> ids = tokenizer.encode(line["prompt"].get_ref<const std::string&>());
-    if (options.max_new_tokens > 0 || options.logits || options.log_probs) {
+    if (options.runs_model()) {
       require(!ids.empty(), "{}: the prompt is empty; to start from nothing, give \"{}\"", place,
               BpeTokenizer::kEndOfText);
       require(std::ssize(ids) < config.positions,
@@ -120,9 +119,9 @@ void add_reply(Prompt& prompt, const HostResult& found, const BpeTokenizer& toke
   prompt.line["log_probs"] = std::vector(split, found.log_probs.end());
 }
 
-void continue_prompts(const GenerateOptions& options, const Gpt2Weights& weights,
-                      const BpeTokenizer& tokenizer, std::vector<Prompt>& prompts) {
-  const GenerationStage stage = make_stage(options, tokenizer, weights.config);
+void continue_prompts(const GenerateOptions& options, const Gpt2Config& config, const BpeTokenizer& tokenizer,
+                      Generator& generator, std::vector<Prompt>& prompts) {
+  const GenerationStage stage = make_stage(options, tokenizer, config);
   std::vector<HostRequest> requests;
   for (const Prompt& prompt : prompts) {
     requests.push_back({prompt.ids,
@@ -131,8 +130,6 @@ void continue_prompts(const GenerateOptions& options, const Gpt2Weights& weights
                          .key = RandomKey::from_seed(options.seed).at(requests.size()),
                          .stages = {stage}}});
   }
-  const auto backend = options.common.open_backend();
-  Generator generator(*backend, weights, engine_options(options, *backend, weights.config, prompts));
   const auto start = std::chrono::steady_clock::now();
   constexpr size_t kAtOnce = 1 << 15;  // Bounds the arrays of a call.
   int cut_short = 0;
@@ -152,10 +149,8 @@ void continue_prompts(const GenerateOptions& options, const Gpt2Weights& weights
   if (cut_short > 0) {
     fmt::print(stderr,
                "warning: {} of the replies ended at the model's {} positions, with the finish \"context\"\n",
-               cut_short, weights.config.positions);
+               cut_short, config.positions);
   }
-  if (!options.logits) return;
-  for (Prompt& prompt : prompts) prompt.line["logits"] = generator.next_logits(prompt.ids);
 }
 
 void write_replies(const GenerateOptions& options, const std::vector<Prompt>& prompts) {
@@ -188,10 +183,16 @@ void generate(const GenerateOptions& options) {
     write_atomically(options.out, "");
     std::filesystem::remove(options.out);
   }
-  if (options.max_new_tokens > 0 || options.logits || options.log_probs) {
-    continue_prompts(options, weights, tokenizer, prompts);
-  } else {
+  if (!options.continues()) {
     for (Prompt& prompt : prompts) add_reply(prompt, {{}, prompt.ids, {}}, tokenizer, false);
+  }
+  if (options.runs_model()) {
+    const auto backend = options.common.open_backend();
+    Generator generator(*backend, weights, engine_options(options, *backend, weights.config, prompts));
+    if (options.continues()) continue_prompts(options, weights.config, tokenizer, generator, prompts);
+    for (Prompt& prompt : prompts) {
+      if (options.logits) prompt.line["logits"] = generator.next_logits(prompt.ids);
+    }
   }
   write_replies(options, prompts);
 }

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <sstream>
 
 #include "core/error.hpp"
 #include "data/json.hpp"
+#include "data/lines.hpp"
 
 namespace throng {
 namespace {
@@ -29,14 +29,8 @@ TuningText parse_line(const std::string& line, const std::string& origin) {
 }  // namespace
 
 std::vector<TuningText> read_tuning_texts(const Path& path) {
-  std::istringstream lines(read_text(path));
   std::vector<TuningText> texts;
-  int64_t number = 0;
-  for (std::string line; std::getline(lines, line);) {
-    ++number;
-    if (line.find_first_not_of(" \t\r") != std::string::npos)
-      texts.push_back(parse_line(line, fmt::format("{}, line {}", path.string(), number)));
-  }
+  for (const auto& [text, origin] : read_lines(path)) texts.push_back(parse_line(text, origin));
   require(!texts.empty(), "{} holds no text", path.string());
   return texts;
 }
