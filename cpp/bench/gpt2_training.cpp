@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "bench/bench.hpp"
-#include "data/archive.hpp"
+#include "bench/dialogues.hpp"
 #include "data/folders.hpp"
 #include "data/hub.hpp"
 #include "nn/gpt2_trainer.hpp"
@@ -13,64 +13,9 @@
 namespace throng::bench {
 namespace {
 
-using Tokens = std::vector<int32_t>;
-
 constexpr size_t kDialogues = 2000;  // As many as the development and test sets hold.
 constexpr float kLearningRate = 1e-4F;
 constexpr AdamSettings kAdam{.weight_decay = 0.01F, .max_gradient_norm = 5.0F};
-
-std::string belief_text(const Json& state) {
-  std::string text;
-  for (const auto& [domain, parts] : state.items()) {
-    std::string slots;
-    for (const Json& part : parts) {
-      for (const auto& [slot, value] : part.items()) {
-        if (value.is_string() && !value.get_ref<const std::string&>().empty() && value != "not mentioned")
-          slots += fmt::format(" {} {}", slot, value.get<std::string>());
-      }
-    }
-    if (!slots.empty()) text += fmt::format(" {}{}", domain, slots);
-  }
-  return text;
-}
-
-/// Each turn's user words, belief state, system acts and response, between markers and in lower case.
-std::string dialogue_text(const Json& log) {
-  std::string text;
-  for (size_t turn = 0; turn + 1 < log.size(); turn += 2) {
-    const Json& reply = log[turn + 1];
-    const Json annotation = reply.value("dialog_act", Json::object());
-    std::string acts;
-    for (const auto& act : annotation.items()) acts += " " + act.key();
-    text += fmt::format("<sos_u> {}<eos_u><sos_b>{}<eos_b><sos_a>{}<eos_a><sos_r> {}<eos_r>",
-                        log[turn].at("text").get<std::string>(), belief_text(reply.at("metadata")), acts,
-                        reply.at("text").get<std::string>());
-  }
-  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return text;
-}
-
-std::vector<Tokens> read_dialogues(const Path& data, LanguageModel& model) {
-  const Path archive = data / "multiwoz21" / "MultiWOZ_2.1.zip";
-  require(exists(archive), "{} is missing: run `throng data fetch`", archive.string());
-  std::vector<AddedToken> markers;
-  for (const char span : {'u', 'b', 'a', 'r'}) {
-    for (const char* edge : {"sos", "eos"}) markers.push_back({fmt::format("<{}_{}>", edge, span)});
-  }
-  model.add_tokens(markers, 0);
-  std::vector<Tokens> dialogues;
-  // Each dialogue is taken and dropped as it is parsed, as the whole document would need a gigabyte.
-  const auto take = [&](int depth, Json::parse_event_t event, Json& value) {
-    if (depth != 1 || event != Json::parse_event_t::object_end) return true;
-    if (dialogues.size() < kDialogues) {
-      Tokens& tokens = dialogues.emplace_back(model.tokenizer.encode(dialogue_text(value.at("log"))));
-      tokens.resize(std::min<size_t>(tokens.size(), model.weights.config.positions));
-    }
-    return false;
-  };
-  std::ignore = Json::parse(read_archive_member(archive, "MultiWOZ_2.1/data.json"), take);
-  return dialogues;
-}
 
 /// Runs of dialogues of nearly equal length, from evenly spaced quantiles. A baseline that sorts by length
 /// thus pads as little as it would in a whole epoch. Dealt out in turn, they give mixed batches.
@@ -84,13 +29,6 @@ std::vector<Tokens> choose_dialogues(std::vector<Tokens> all, int64_t steps, int
     chosen.insert(chosen.end(), first, first + each);
   }
   return chosen;
-}
-
-PackedBatch mean_loss_batch(const std::vector<Tokens>& dialogues) {
-  PackedBatch batch;
-  for (const Tokens& tokens : dialogues) batch.add(tokens, std::vector(tokens.size(), 1.0F));
-  std::ranges::fill(batch.target_weights, 1.0F / static_cast<float>(batch.targets.size()));
-  return batch;
 }
 
 float loss_of(Gpt2Trainer& trainer, const PackedBatch& batch) {
@@ -162,7 +100,7 @@ Measurement measure(const Context& context, const Gpt2Weights& weights,
 
 std::vector<Measurement> run(const Context& context) {
   LanguageModel model = LanguageModel::load(distilgpt2().name);
-  std::vector<Tokens> all = read_dialogues(context.data, model);
+  std::vector<Tokens> all = read_dialogues(context.data, model, kDialogues);
   const bool compact = context.sizes["compact"] != 0;
   if (compact) model.compact(all);
   const std::vector<Tokens> dialogues =

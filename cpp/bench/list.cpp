@@ -6,6 +6,7 @@ namespace throng::bench {
 
 void add_layer_cases(std::vector<OpCase>& cases);
 void add_transformer_cases(std::vector<OpCase>& cases);
+void add_decoding_benchmarks(std::vector<Benchmark>& list);
 OpCase gru_case();
 Benchmark gpt2_training_benchmark();
 Benchmark bigru_benchmark();
@@ -25,6 +26,7 @@ std::vector<Benchmark> benchmarks() {
   list.push_back(gpt2_training_benchmark());
   list.push_back(bigru_benchmark());
   add_training_benchmarks(list);
+  add_decoding_benchmarks(list);
   return list;
 }
 

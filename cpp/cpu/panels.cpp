@@ -68,7 +68,7 @@ const TileKernel* tile_kernels() {
 #ifdef __x86_64__
   static constexpr TileKernel kWide[] = {add_wide<1>, add_wide<2>, add_wide<3>,
                                          add_wide<4>, add_wide<5>, add_wide<6>};
-  if (__builtin_cpu_supports("avx512f") != 0) return kWide;
+  if (__builtin_cpu_supports("avx512f")) return kWide;
 #endif
   static constexpr TileKernel kNarrow[] = {add_narrow<1>, add_narrow<2>, add_narrow<3>,
                                            add_narrow<4>, add_narrow<5>, add_narrow<6>};

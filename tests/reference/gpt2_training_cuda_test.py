@@ -1,23 +1,12 @@
 """The kernels match transformers in fp32, and in bf16 are as near to that as PyTorch's own bf16 is."""
 
-import os
-import subprocess
-import sys
+from gpu import skip_without_gpu
 
-SKIPPED = 77
 SLACK = 1.5
 
 
 def main() -> None:
-    # Asked first, as loading PyTorch takes seconds.
-    smallest = ["bench", "relu", "--shape", "rows=1,cols=1", "--seconds", "0", "--no-scripts"]
-    found = subprocess.run(
-        [os.environ["THRONG_BINARY"], *smallest], check=True, capture_output=True, text=True
-    )
-    if "device: cuda" not in found.stderr:
-        print("skipped: needs a GPU")
-        sys.exit(SKIPPED)
-
+    skip_without_gpu()
     import gpt2_comparison as comparison
 
     batches = comparison.make_batches(steps=1)

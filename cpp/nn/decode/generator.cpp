@@ -345,7 +345,8 @@ void Generator::set_weights(const std::function<Tensor(const Gpt2Parameter&)>& l
 }
 
 void Generator::set_weights(Gpt2& model) {
-  require(model.config().vocabulary == engine_->config.vocabulary && model.config().layers == engine_->config.layers,
+  require(model.config().vocabulary == engine_->config.vocabulary &&
+              model.config().layers == engine_->config.layers,
           "the model's vocabulary or layers differ from those that the generator was made for");
   set_weights([&](const Gpt2Parameter& parameter) {
     const Tensor padded = model.parameters().master(parameter.name).value();

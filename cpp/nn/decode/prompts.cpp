@@ -36,7 +36,8 @@ Prompts::Prompts(Backend& backend, const GenerationBatch& batch, const Gpt2Confi
   require(batch.count > 0 && batch.stride > 0 && batch.forced_stride >= 0,
           "a batch cannot have {} requests, rows of {} tokens and {} forced ones", batch.count, batch.stride,
           batch.forced_stride);
-  require(batch.requests && batch.results && batch.tokens && (batch.forced || batch.forced_stride == 0),
+  require(batch.requests != nullptr && batch.results != nullptr && batch.tokens != nullptr &&
+              (batch.forced != nullptr || batch.forced_stride == 0),
           "a batch needs arrays for its requests, results, tokens and any forced tokens");
   requests_ = fetch(backend, batch.requests, batch.count);
   tokens_ = fetch(backend, batch.tokens, batch.count * stride_);
@@ -61,7 +62,7 @@ void Prompts::check(int index, const GenerationBatch& batch, const Gpt2Config& c
   validate(request.sampling);
   require(request.score_from > 0, "score_from is {}, and the first token that has a probability is at 1",
           request.score_from);
-  require(request.score_from == GenerationRequest::kScoreNothing || batch.log_probs,
+  require(request.score_from == GenerationRequest::kScoreNothing || batch.log_probs != nullptr,
           "it asks for scores, and the batch has no log_probs");
   int64_t forced = 0;
   for (const GenerationStage& stage : request.stages) {

@@ -30,7 +30,8 @@ GenerationBatch Staging::upload(std::span<const HostRequest> requests, int posit
   }
   const auto table = [&](std::vector<int32_t> HostRequest::*member, size_t width) {
     std::vector<int32_t> rows(requests.size() * width);
-    for (size_t i = 0; i < requests.size(); ++i) std::ranges::copy(requests[i].*member, rows.data() + i * width);
+    for (size_t i = 0; i < requests.size(); ++i)
+      std::ranges::copy(requests[i].*member, rows.data() + i * width);
     return rows;
   };
   batch_ = {.count = static_cast<int32_t>(plain.size()),
