@@ -105,6 +105,19 @@ def check_other_folders(folder: Path) -> None:
     check_ids("ids with added tokens", folder, AWKWARD + mixed_texts(2000))
 
 
+def check_saved_folder(folder: Path) -> None:
+    """transformers loads a model that Throng trained from scratch, with the vocabulary that it learnt."""
+    data = folder / "texts.jsonl"
+    data.write_text("".join(json.dumps({"text": text}) + "\n" for text in 2 * (PROMPTS[:3] + AWKWARD[1:4])))
+    settings = [f"data.train={data}", f"data.validation={data}", "training.epochs=2", "model.vocabulary=500"]
+    command = [os.environ["THRONG_BINARY"], "run", "configs/tune/small.toml", *settings]
+    subprocess.run([*command, "--out", folder / "run", *CPU], check=True)
+    saved = folder / "run" / "checkpoints" / "best"
+    check_ids("ids with a learnt vocabulary", saved, PROMPTS + AWKWARD)
+    model = transformers.AutoModelForCausalLM.from_pretrained(saved)
+    check_fp32(model, generate(saved, PROMPTS[1:4], 4, *CPU, "--logits", "--log-probs"), 4)
+
+
 def check_refusals(folder: Path) -> None:
     cases = [
         ('{"prompt": "a"}\n{"prompt": ""}', [], "line 2: the prompt is empty"),
@@ -131,6 +144,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         check_other_folders(Path(folder))
         check_refusals(Path(folder))
+        check_saved_folder(Path(folder))
 
 
 if __name__ == "__main__":
