@@ -168,7 +168,7 @@ __device__ void complete_sampled(const Row& row, float largest, Pick& pick) {
   pick.log_prob = distribution.log_prob(row.logits[pick.token], prefix.total);
 }
 
-__global__ void __launch_bounds__(kThreads) pick_by_block(State state, Tensor logits, bool gathered) {
+__global__ void __launch_bounds__(kThreads, 1) pick_by_block(State state, Tensor logits, bool gathered) {
   wait_for_last_kernel();
   if (blockIdx.x >= state.progress->planned.picks) return;
   const Row row = {logits.row(gathered ? blockIdx.x : state.pick_rows[blockIdx.x]),

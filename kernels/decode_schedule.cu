@@ -37,7 +37,7 @@ __global__ void guess_for_seats(State state) {
   if (i < state.call->queued) guess_by_warp(state, state.queue[i]);
 }
 
-__global__ void __launch_bounds__(kPlanThreads) plan_step(State state, int most_rows) {
+__global__ void __launch_bounds__(kPlanThreads, 1) plan_step(State state, int most_rows) {
   using RowScan = cub::BlockScan<int, kPlanThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   using SizeScan = cub::BlockScan<StepSize, kPlanThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ RowScan::TempStorage row_storage;
