@@ -23,8 +23,6 @@ __device__ float4 plus(float4 a, float scale, float4 b) {
 __global__ void __launch_bounds__(kThreads) adam_by_run(const __grid_constant__ Update job, int minibatch) {
   using Reduce = cub::BlockReduce<float, kThreads>;
   __shared__ Reduce::TempStorage storage;
-  __shared__ float norm;
-  __shared__ bool admitted;
   const int run = static_cast<int>(blockIdx.x);
   if (job.minibatch_of(run, minibatch).count == 0) return;
   const size_t start = run * policy_size(job.rows);
@@ -34,7 +32,6 @@ __global__ void __launch_bounds__(kThreads) adam_by_run(const __grid_constant__ 
   float4* squares = quads(job.squares + start);
   const int size = job.rows * kQuadsPerRow;
   const float penalty_slope = 2 * job.optimizer.penalty;
-  const uint32_t steps_before = job.states[run].steps;
 
   float sum = 0;
   for (int i = static_cast<int>(threadIdx.x); i < size; i += kThreads) {
@@ -52,14 +49,12 @@ __global__ void __launch_bounds__(kThreads) adam_by_run(const __grid_constant__ 
     sum += slope.x * slope.x + slope.y * slope.y + slope.z * slope.z + slope.w * slope.w;
   }
   sum = Reduce(storage).Sum(sum);
-  if (threadIdx.x == 0) {
-    norm = sqrtf(sum);
-    admitted = job.admit_step(run, norm);
-  }
+  if (threadIdx.x == 0) job.begin_step(run, sum);
   __syncthreads();
-  if (!admitted) return;
+  const AdamState adam = job.states[run].adam;
+  if (!adam.finite()) return;
 
-  const AdamStep adam(job.optimizer, steps_before, norm);
+  const AdamSettings settings = job.optimizer.adam();
   for (int i = static_cast<int>(threadIdx.x); i < size; i += kThreads) {
     const bool has_gradient = job.has_gradient(run, i / kQuadsPerRow);
     if (!has_gradient && !job.optimizer.decays()) continue;
@@ -67,10 +62,10 @@ __global__ void __launch_bounds__(kThreads) adam_by_run(const __grid_constant__ 
     float4 mean = means[i];
     float4 square = squares[i];
     const float4 slope = plus(has_gradient ? gradient[i] : float4{}, penalty_slope, weight);
-    adam.apply(slope.x, weight.x, mean.x, square.x);
-    adam.apply(slope.y, weight.y, mean.y, square.y);
-    adam.apply(slope.z, weight.z, mean.z, square.z);
-    adam.apply(slope.w, weight.w, mean.w, square.w);
+    adam.update(settings, job.optimizer.l2, slope.x, weight.x, mean.x, square.x);
+    adam.update(settings, job.optimizer.l2, slope.y, weight.y, mean.y, square.y);
+    adam.update(settings, job.optimizer.l2, slope.z, weight.z, mean.z, square.z);
+    adam.update(settings, job.optimizer.l2, slope.w, weight.w, mean.w, square.w);
     weights[i] = weight;
     means[i] = mean;
     squares[i] = square;

@@ -7,6 +7,7 @@ namespace throng::bench {
 void add_layer_cases(std::vector<OpCase>& cases);
 void add_transformer_cases(std::vector<OpCase>& cases);
 void add_decoding_benchmarks(std::vector<Benchmark>& list);
+void add_policy_cases(std::vector<OpCase>& cases);
 OpCase gru_case();
 Benchmark gpt2_training_benchmark();
 Benchmark bigru_benchmark();
@@ -16,6 +17,7 @@ std::vector<OpCase> op_cases() {
   std::vector<OpCase> cases;
   add_layer_cases(cases);
   add_transformer_cases(cases);
+  add_policy_cases(cases);
   cases.push_back(gru_case());
   return cases;
 }

@@ -4,6 +4,7 @@
 
 #include "cli/common.hpp"
 #include "core/version.hpp"
+#include "experiments/interrupt.hpp"
 
 namespace {
 
@@ -27,6 +28,7 @@ int main(int argc, char** argv) {
     return dispatch(argc, argv);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "throng: %s\n", error.what());
-    return 1;
+    constexpr int kInterrupted = 130;  // What a shell reports after Ctrl-C.
+    return dynamic_cast<const throng::Interrupted*>(&error) != nullptr ? kInterrupted : 1;
   }
 }

@@ -127,9 +127,11 @@ void shard_gradient(const Update& job, int minibatch, int run, int shard) {
       row_of(gradient, row) += 2 * job.optimizer.penalty * row_of(job.weights + start, row);
     if (job.optimizer.decays() || job.has_gradient(run, row)) squares += row_of(gradient, row).square();
   }
-  const float norm = std::sqrt(squares.sum());
-  const AdamStep adam(job.optimizer, job.states[run].steps, norm);
-  if (!job.admit_step(run, norm)) return;
+  job.begin_step(run, squares.sum());
+  const AdamState adam = job.states[run].adam;
+  if (!adam.finite()) return;
+  const AdamSettings settings = job.optimizer.adam();
+  const float l2 = job.optimizer.l2;
   for (int row = 0; row < job.rows; ++row) {
     if (!job.optimizer.decays() && !job.has_gradient(run, row)) continue;
     float* slope = gradient + policy_size(row);
@@ -138,7 +140,7 @@ void shard_gradient(const Update& job, int minibatch, int run, int shard) {
     float* square = job.squares + start + policy_size(row);
 #pragma omp simd
     for (int column = 0; column < kPolicyColumns; ++column) {
-      adam.apply(slope[column], weight[column], mean[column], square[column]);
+      adam.update(settings, l2, slope[column], weight[column], mean[column], square[column]);
       slope[column] = 0;
     }
   }

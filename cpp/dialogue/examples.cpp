@@ -79,6 +79,15 @@ void collect_words(Task& task) {
   for (const std::string& word : read) task.classifier_vocabulary.add(word);
 }
 
+/// The classifier reads a slot's mark as the word that stands for that slot in its labelled sentences.
+std::string as_labelled(const Task& task, const std::string& token) {
+  for (const Slot& slot : task.schema.slots()) {
+    if (token == slot.mark && task.classifier_vocabulary.find(token) == Vocabulary::kAbsent)
+      return slot.placeholder;
+  }
+  return token;
+}
+
 }  // namespace
 
 void add_examples(Task& task, const Settings& settings, const TaskPaths& paths) {
@@ -96,7 +105,7 @@ void add_examples(Task& task, const Settings& settings, const TaskPaths& paths) 
   collect_words(task);
   for (int id = 0; id < task.tokens.size(); ++id) {
     const Words counted = counted_words(task.tokens[id]);
-    const std::vector<int32_t> read = task.classifier_input(task.tokens[id]);
+    const std::vector<int32_t> read = task.classifier_input(as_labelled(task, task.tokens[id]));
     task.tables.tokens[id].state_word = counted.empty() ? kNone : task.state_words.find(counted.front());
     task.tables.tokens[id].classifier_word = read.empty() ? kNone : read.front();
   }

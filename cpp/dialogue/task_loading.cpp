@@ -18,7 +18,7 @@ namespace {
 constexpr int kTaskFormat = 1;
 
 Path find_task(const std::string& name) {
-  const Path built_in = tasks_folder() / name;
+  Path built_in = tasks_folder() / name;
   if (name.find('/') == std::string::npos && std::filesystem::exists(built_in / "task.toml")) return built_in;
   require(std::filesystem::exists(Path(name) / "task.toml"),
           "there is no task \"{}\": it is neither in {} nor a folder with a task.toml", name,

@@ -33,9 +33,9 @@ std::string words_signature(const Task& task) {
 
 Path cache_path(const Task& task, const ClassifierTraining& training) {
   std::string recipe =
-      fmt::format("{} {} {} {} {} {} {} {} {} {}", kFormat, words_signature(task), task.classifier_hidden,
+      fmt::format("{} {} {} {} {} {} {} {} {} {} {}", kFormat, words_signature(task), task.classifier_hidden,
                   training.epochs, training.batch, training.learning_rate, training.l2, training.dropout,
-                  training.max_gradient_norm, training.seed);
+                  training.max_gradient_norm, training.seed, training.anneal);
   for (const auto* split : {&task.examples.train, &task.examples.valid, &task.examples.test}) {
     for (const ActExample& example : *split)
       recipe += fmt::format("\n{} {}", index_of(example.act), example.text);

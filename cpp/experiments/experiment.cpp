@@ -8,8 +8,8 @@
 
 namespace throng {
 
-std::unique_ptr<Experiment> make_experiment(Settings config) {
-  using Factory = std::unique_ptr<Experiment> (*)(Settings&);
+std::unique_ptr<Experiment> make_experiment(const Settings& config) {
+  using Factory = std::unique_ptr<Experiment> (*)(const Settings&);
   const std::vector<std::pair<std::string, Factory>> registry = {
       {"must", make_must},
       {"tune", make_tune},

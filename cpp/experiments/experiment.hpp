@@ -25,6 +25,6 @@ class Experiment {
 };
 
 /// Builds the experiment that the config's `experiment` key names, and rejects keys that it does not know.
-std::unique_ptr<Experiment> make_experiment(Settings config);
+std::unique_ptr<Experiment> make_experiment(const Settings& config);
 
 }  // namespace throng

@@ -174,6 +174,6 @@ class Must final : public Experiment {
 
 }  // namespace
 
-std::unique_ptr<Experiment> make_must(Settings& config) { return std::make_unique<Must>(config); }
+std::unique_ptr<Experiment> make_must(const Settings& config) { return std::make_unique<Must>(config); }
 
 }  // namespace throng

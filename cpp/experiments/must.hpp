@@ -5,6 +5,6 @@
 namespace throng {
 
 /// Trains seeds × strategies against a task's users, and tests every policy against every user.
-std::unique_ptr<Experiment> make_must(Settings& config);
+std::unique_ptr<Experiment> make_must(const Settings& config);
 
 }  // namespace throng

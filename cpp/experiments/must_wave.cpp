@@ -85,9 +85,9 @@ void MustWave::test(const Log& log) {
   const size_t users = config_.users.size();
   mean_success_ = 0;
   for (int run = 0; run < runs_.count; ++run) {
-    if (optimizers[run].diverged != 0) {
+    if (optimizers[run].adam.refused != 0) {
       fail("the gradient of the run {} became NaN or infinite after {} updates; lower learner.learning_rate",
-           identity(run).dump(), optimizers[run].steps);
+           identity(run).dump(), optimizers[run].adam.steps);
     }
     std::vector<double> success;
     std::vector<int64_t> played;
@@ -106,9 +106,9 @@ void MustWave::test(const Log& log) {
     line.update(scores(tested, run));
     line["trained_with"] = by_user(config_.users, played);
     line["probabilities"] = by_user(config_.users, curricula_[run].probabilities());
-    line.update({{"updates", optimizers[run].steps},
+    line.update({{"updates", optimizers[run].adam.steps},
                  {"loss", optimizers[run].loss},
-                 {"gradient_norm", optimizers[run].gradient_norm}});
+                 {"gradient_norm", optimizers[run].adam.gradient_norm}});
     log(line);
   }
   population_.set_plans(plans());

@@ -323,6 +323,8 @@ class TuneExperiment final : public Experiment {
 
 }  // namespace
 
-std::unique_ptr<Experiment> make_tune(Settings& config) { return std::make_unique<TuneExperiment>(config); }
+std::unique_ptr<Experiment> make_tune(const Settings& config) {
+  return std::make_unique<TuneExperiment>(config);
+}
 
 }  // namespace throng

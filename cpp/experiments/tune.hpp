@@ -5,6 +5,6 @@
 namespace throng {
 
 /// Tunes a GPT-2, or trains one from scratch, on JSON Lines text.
-std::unique_ptr<Experiment> make_tune(Settings& config);
+std::unique_ptr<Experiment> make_tune(const Settings& config);
 
 }  // namespace throng

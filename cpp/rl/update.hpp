@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "nn/rules.hpp"
 #include "rl/rollout.hpp"
 
 namespace throng {
@@ -15,43 +16,14 @@ struct OptimizerSettings {
   float l2 = 0;       ///< Added to the gradient after clipping.
 
   [[nodiscard]] THRONG_HD bool decays() const { return penalty != 0 || l2 != 0; }
+  [[nodiscard]] THRONG_HD AdamSettings adam() const {
+    return {.decoupled = false, .max_gradient_norm = max_gradient_norm};
+  }
 };
 
 struct OptimizerState {
-  uint32_t steps = 0;
-  uint32_t diverged =
-      0;           ///< Set for good by a gradient that is not finite; the weights then stay as they are.
+  AdamState adam;
   float loss = 0;  ///< At the last step, without the penalty.
-  float gradient_norm = 0;
-};
-
-/// Adam with the default betas and epsilon, for one step of one run.
-class AdamStep {
- public:
-  THRONG_HD AdamStep(const OptimizerSettings& settings, uint32_t steps_before, float norm)
-      : clip_(fminf(1.0F, settings.max_gradient_norm / (norm + 1e-6F))), l2_(settings.l2) {
-    const auto step = static_cast<float>(steps_before);
-    const float correction = sqrtf(1 - powf(kBeta2, step + 1));
-    rate_ = settings.learning_rate * fmaxf(0.0F, 1 - settings.anneal_per_step * step) * correction /
-            (1 - powf(kBeta1, step + 1));
-    epsilon_ = 1e-8F * correction;
-  }
-
-  THRONG_HD void apply(float gradient, float& weight, float& mean, float& square) const {
-    gradient = clip_ * gradient + l2_ * weight;
-    mean = kBeta1 * mean + (1 - kBeta1) * gradient;
-    square = kBeta2 * square + (1 - kBeta2) * gradient * gradient;
-    weight -= rate_ * mean / (sqrtf(square) + epsilon_);
-  }
-
- private:
-  static constexpr float kBeta1 = 0.9F;
-  static constexpr float kBeta2 = 0.999F;
-
-  float clip_;
-  float l2_;
-  float rate_ = 0;
-  float epsilon_ = 0;
 };
 
 struct Update {
@@ -96,15 +68,14 @@ struct Update {
     return {whole.first + begin, end - begin};
   }
 
-  /// Notes a step with this gradient norm, and says whether to take it.
-  [[nodiscard]] THRONG_HD bool admit_step(int run, float norm) const {
+  /// Notes a step whose gradient has this squared norm. It is to be taken only if `adam.finite()` then holds.
+  THRONG_HD void begin_step(int run, float squared_norm) const {
     OptimizerState& state = states[run];
     state.loss = 0;
     for (int shard = 0; shard < shards; ++shard) state.loss += losses[run * shards + shard];
-    state.gradient_norm = norm;
-    if (!(norm < INFINITY)) state.diverged = 1;
-    if (state.diverged == 0) ++state.steps;
-    return state.diverged == 0;
+    const float annealed = optimizer.anneal_per_step * static_cast<float>(state.adam.steps);
+    state.adam.learning_rate = optimizer.learning_rate * fmaxf(0.0F, 1 - annealed);
+    state.adam.begin_step(optimizer.adam(), squared_norm);
   }
 };
 
