@@ -28,8 +28,10 @@ class Extractor {
       if (token.is_number) numbers |= position(at);
       if (token.trie_node != kNone) phrase_starts |= position(at);
     }
-    mark_phrases(phrase_starts);
-    for (numbers &= ~marked_; numbers != 0; numbers &= numbers - 1) mark_count(lowest_bit(numbers));
+    // A phrase that is one bare number comes last, so that "4 people" is a count where "4" is also a rating.
+    mark_phrases(phrase_starts, numbers);
+    for (uint64_t left = numbers & ~marked_; left != 0; left &= left - 1) mark_count(lowest_bit(left));
+    if ((phrase_starts & numbers) != 0) mark_phrases(phrase_starts & numbers, 0);
     if (absorbed_ != 0) close_gaps();
     return mentions_;
   }
@@ -82,14 +84,18 @@ class Extractor {
     return match;
   }
 
-  /// Marks the longest phrases, in characters, first.
-  THRONG_HD void mark_phrases(uint64_t starts) {
+  /// Marks the longest phrases, in characters, first. A phrase of one token at a position in `put_off` is
+  /// left.
+  THRONG_HD void mark_phrases(uint64_t starts, uint64_t put_off) {
     while ((starts &= ~marked_) != 0) {
       Match longest;
       for (uint64_t left = starts; left != 0; left &= left - 1) {
         const Match match = match_at(lowest_bit(left));
-        if (match.node == kNone) starts &= ~position(lowest_bit(left));
-        if (match.characters > longest.characters) longest = match;
+        if (match.node == kNone || (match.length == 1 && (put_off & position(match.start)) != 0)) {
+          starts &= ~position(lowest_bit(left));
+        } else if (match.characters > longest.characters) {
+          longest = match;
+        }
       }
       if (longest.node == kNone) return;
       const TrieNode& entry = task_.trie[longest.node];

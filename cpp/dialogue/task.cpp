@@ -132,7 +132,13 @@ ValueId Task::add_value(const std::string& text) {
   return static_cast<ValueId>(id);
 }
 
-int32_t Task::add_sentence(const std::string& text, UserAct act, SlotSet slots) {
+int32_t Task::add_sentence(std::string text, UserAct act, SlotSet slots) {
+  for (const Slot* slot : schema.value_slots(slots)) {
+    // A goal's time is whole, and extraction would take an "am" or "pm" after it as a part of it.
+    if (slot->kind == Kind::kTime && text.find(slot->placeholder) != std::string::npos) {
+      text = Regex(fmt::format(R"(\b({}) [ap]m\b)", slot->placeholder)).replace_all(text, "$1");
+    }
+  }
   const Words words = normalizer.tokens(text);
   const Range pieces = add_tokens(words);
   std::string fixed_text = text;

@@ -58,7 +58,7 @@ struct Task {
   Range add_tokens(const Words& words);
   ValueId add_value(const std::string& text);
   /// The placeholders of `slots` will be filled in; any other stays in the text.
-  int32_t add_sentence(const std::string& text, UserAct act, SlotSet slots);
+  int32_t add_sentence(std::string text, UserAct act, SlotSet slots);
 };
 
 }  // namespace throng

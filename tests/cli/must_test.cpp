@@ -57,7 +57,7 @@ TEST(MustCommand, TheQuickStartLearnsAndItsCheckpointsEvaluateAsReported) {
 
 TEST(MustCommand, ResumingAfterCtrlCAKillOrAFullDiskChangesNothing) {
   const TempFolder folder;
-  run_json(folder, fmt::format("{}$T/whole", kRun));
+  run_json(folder, fmt::format("OMP_NUM_THREADS=2 OMP_WAIT_POLICY=passive {}$T/whole", kRun));
   const auto stop_with = [&](const char* signal, int lines) {
     return shell(folder, fmt::format("{}$T/broken --resume & until [ $(cat $T/broken/metrics.jsonl | wc -l) "
                                      "-ge {} ] || ! kill -0 $!; do :; done\n"

@@ -23,6 +23,12 @@ TEST(Extraction, TheLongerOfTwoOverlappingPhrasesWins) {
   EXPECT_EQ(extract(task, "old harbour lights"), "value_district lights | district=Old Harbour");
 }
 
+TEST(Extraction, ACountCueOutranksANumberInTheDatabase) {
+  Task task = EditedTask().replace("studios.csv", "medium", "4").load();
+  EXPECT_EQ(extract(task, "4 players"), "value_players players | players=4");
+  EXPECT_EQ(extract(task, "size 4"), "size value_size | size=4");
+}
+
 TEST(Task, MistakesInAFolderNameTheirPlace) {
   const auto edited = [](const char* file, const char* from, const std::string& to) {
     return EditedTask().replace(file, from, to).load();

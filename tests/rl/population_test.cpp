@@ -96,7 +96,7 @@ TEST(Population, AGradientThatIsNotFiniteIsFlaggedAndNotApplied) {
   learner.objective.value_weight = std::numeric_limits<float>::quiet_NaN();
   Population population(environment, {everyone(), learner, 8, 1}, std::vector<RunPlan>{{7}});
   population.train_round(8);
-  EXPECT_EQ(population.optimizer_states()[0].adam.refused, 1);
+  EXPECT_EQ(population.optimizer_states()[0].adam.refused, learner.epochs);
   EXPECT_EQ(population.weights_of(Population::Weights::kLatest, 0), initial_weights());
 }
 
