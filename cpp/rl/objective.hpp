@@ -52,11 +52,13 @@ struct Moments {
 THRONG_HD void assign_credit(const Objective& objective, Step* steps, int turns, Moments& advantages) {
   const bool plain_return = objective.algorithm == Algorithm::kAuthors;
   const float decay = objective.discount * (plain_return ? 1.0F : objective.gae_lambda);
+  const float baseline = plain_return ? 0.0F : 1.0F;
   float next_value = 0;
   float advantage = 0;
   for (int turn = turns - 1; turn >= 0; --turn) {
     Decision& decision = steps[turn].decision;
-    const float value = plain_return ? 0.0F : decision.value;
+    // A product, not a choice: nvcc 13.0 unrolls a conditional load here with the offset of the next field.
+    const float value = baseline * decision.value;
     advantage = decision.reward + objective.discount * next_value - value + decay * advantage;
     next_value = value;
     decision.value = value + advantage;
