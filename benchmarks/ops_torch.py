@@ -94,6 +94,23 @@ class Cases:
 
         return self.passes(forward, self.leaf("rows", "inputs"), self.leaf("padded", "inputs"))
 
+    def source_attention(self) -> Call:
+        """On padded sentences, as PyTorch's users write it."""
+        longest = self.sizes["source"]
+        lengths = longest - torch.arange(self.sizes["sentences"]) % (longest + 1)
+        seen = (torch.arange(longest) < lengths[:, None])[:, None, :]
+
+        def forward(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+            return functional.scaled_dot_product_attention(queries, keys, values, seen, scale=1.0)
+
+        keys, values = (self.leaf("sentences", "source", "cols") for _ in range(2))
+        return self.passes(forward, self.leaf("sentences", "steps", "cols"), keys, values)
+
+    def greedy_choice(self) -> Call:
+        scores = self.leaf("rows", "vocabulary").detach()
+        table = self.leaf("vocabulary", "cols")
+        return self.passes(lambda rows: functional.embedding(scores.argmax(1), rows), table)
+
     def adam(self) -> Call:
         weights = torch.randn(self.sizes["size"], requires_grad=True)
         weights.grad = torch.randn_like(weights)

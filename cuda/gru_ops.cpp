@@ -2,6 +2,7 @@
 
 #include "cuda/backend.hpp"
 #include "cuda/gru_classifier.hpp"
+#include "cuda/step_ops.hpp"
 #include "kernels/gru_training.hpp"
 
 namespace throng::cuda {
@@ -9,7 +10,7 @@ namespace {
 
 class CudaGruOps final : public GruOps {
  public:
-  explicit CudaGruOps(CudaBackend& backend) : backend_(backend) {}
+  explicit CudaGruOps(CudaBackend& backend) : backend_(backend), steps_(make_step_ops(backend)) {}
 
   std::unique_ptr<ClassifierEngine> load(const FrozenClassifier& model, int max_length) override {
     return load_classifier(backend_, model, max_length);
@@ -21,8 +22,11 @@ class CudaGruOps final : public GruOps {
     kernels::gru_backward(pass, gradients, backend_.stream());
   }
 
+  StepOps& steps() override { return *steps_; }
+
  private:
   CudaBackend& backend_;
+  std::unique_ptr<StepOps> steps_;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@ void add_layer_cases(std::vector<OpCase>& cases);
 void add_transformer_cases(std::vector<OpCase>& cases);
 void add_decoding_benchmarks(std::vector<Benchmark>& list);
 void add_policy_cases(std::vector<OpCase>& cases);
+void add_decoder_cases(std::vector<OpCase>& cases);
 OpCase gru_case();
 Benchmark gpt2_training_benchmark();
 Benchmark bigru_benchmark();
@@ -19,6 +20,7 @@ std::vector<OpCase> op_cases() {
   add_transformer_cases(cases);
   add_policy_cases(cases);
   cases.push_back(gru_case());
+  add_decoder_cases(cases);
   return cases;
 }
 

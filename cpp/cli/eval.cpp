@@ -71,12 +71,13 @@ void eval(const EvalOptions& options) {
   require(!transcribe || !std::filesystem::exists(options.transcripts),
           "{} exists: choose another --transcripts", options.transcripts);
   const auto backend = options.open_backend();
-  const Task task = Task::load(options.task, options.data_folder());
+  Task task = Task::load(options.task, options.data_folder());
+  const TestedPolicy policy = TestedPolicy::named(options.policy, task);
+  task.add_trained_users(*backend, options.users);
   const Words users = options.users.empty() ? task.users : options.users;
   const Trial trial{cast_of(task, users), options.dialogues, static_cast<uint64_t>(options.seed), transcribe};
   require(!transcribe || options.dialogues * trial.cast.size <= kMaxTranscripts,
           "--transcripts takes at most {} dialogues in all", kMaxTranscripts);
-  const TestedPolicy policy = TestedPolicy::named(options.policy, task);
   const TensorFile classifier = classifier_for(*backend, task, options);
   fmt::print(stderr, "policy: {}\nclassifier: {}\n", options.policy, classifier.origin());
 
@@ -104,7 +105,9 @@ void add_eval_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("eval", "Test a policy against simulated users");
   command.add_option("--task", options->task, "restaurant, sample, or a task folder")->capture_default_str();
   command.add_option("--policy", options->policy, "A checkpoint file, rule or random")->required();
-  command.add_option("--users", options->users, "Names with commas between; by default all the task's users")
+  command
+      .add_option("--users", options->users,
+                  "Names with commas between; by default all that need no training")
       ->delimiter(',');
   command.add_option("--dialogues", options->dialogues, "With each user")
       ->check(CLI::Range(1, kMaxDialogues))

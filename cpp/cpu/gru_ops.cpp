@@ -9,6 +9,7 @@
 #include "cpu/backend.hpp"
 #include "cpu/gru_cell.hpp"
 #include "cpu/gru_classifier.hpp"
+#include "cpu/step_ops.hpp"
 
 namespace throng::cpu {
 namespace {
@@ -113,6 +114,11 @@ class CpuGruOps final : public GruOps {
 #pragma omp parallel for
     for (const Share& share : shares) backward_share(pass, gradients, share);
   }
+
+  StepOps& steps() override { return *steps_; }
+
+ private:
+  std::unique_ptr<StepOps> steps_ = make_step_ops();
 };
 
 }  // namespace

@@ -103,6 +103,10 @@ void add_examples(Task& task, const Settings& settings, const TaskPaths& paths) 
     task.examples = examples_from_wording(task);
   }
   collect_words(task);
+  link_tokens(task);
+}
+
+void link_tokens(Task& task) {
   for (int id = 0; id < task.tokens.size(); ++id) {
     const Words counted = counted_words(task.tokens[id]);
     const std::vector<int32_t> read = task.classifier_input(as_labelled(task, task.tokens[id]));

@@ -11,4 +11,7 @@ constexpr int kMaxStateWords = 1984;
 /// the classifier and of the state follow from them. It runs after everything that adds tokens.
 void add_examples(Task& task, const Settings& settings, const TaskPaths& paths);
 
+/// Gives each token its word in the state and in the classifier. `add_examples` ends with this.
+void link_tokens(Task& task);
+
 }  // namespace throng

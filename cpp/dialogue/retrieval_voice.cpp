@@ -40,7 +40,7 @@ class RetrievalVoice final : public Voice {
 
   /// The best rows by cosine, earlier ones first among equals, weighted by the softmax of their cosines.
   [[nodiscard]] std::vector<WeightedSentence> replies(UserTurn turn) const override {
-    const auto found = rows_with_.find(signature_of(turn));
+    const auto found = rows_with_.find(join(signature_of(schema_, turn), "-"));
     if (found == rows_with_.end()) return fallback_->replies(turn);
     std::vector<size_t> rows(std::min(best_, found->second.size()));
     std::partial_sort_copy(
@@ -53,16 +53,6 @@ class RetrievalVoice final : public Voice {
   }
 
  private:
-  /// Such as "inform_type-value_area-value_food" or "ask_info-phone".
-  [[nodiscard]] std::string signature_of(UserTurn turn) const {
-    Words parts;
-    for (const Slot* slot : schema_.slots_of(turn.act, turn.slots))
-      parts.push_back(slot->takes_value() ? slot->placeholder : slot->name);
-    std::sort(parts.begin(), parts.end());
-    parts.insert(parts.begin(), kUserActNames[index_of(turn.act)]);
-    return join(parts, "-");
-  }
-
   const Schema& schema_;
   Words sentences_;
   TfIdf contexts_;

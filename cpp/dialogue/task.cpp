@@ -56,8 +56,10 @@ std::string fields_of(const TaskTables& tables) {
 
 int Task::user_index(const std::string& name) const {
   const auto found = std::find(users.begin(), users.end(), name);
-  require(found != users.end(), "the task has no user named \"{}\"; its users are {}", name,
-          fmt::join(users, ", "));
+  require(std::ranges::count(users_on_request, name) == 0,
+          "the user \"{}\" needs a model, and was not asked for", name);
+  require(found != users.end(), "the task has no user named \"{}\"; its users are {}{}{}", name,
+          fmt::join(users, ", "), users_on_request.empty() ? "" : ", ", fmt::join(users_on_request, ", "));
   return static_cast<int>(found - users.begin());
 }
 

@@ -12,6 +12,8 @@
 
 namespace throng {
 
+class Backend;
+
 /// A delexicalised user sentence and its act.
 struct ActExample {
   std::string text;
@@ -29,13 +31,18 @@ struct ActExamples {
 struct Task {
   /// `name` is a task that comes with Throng, or the path of a folder with a task.toml.
   static Task load(const std::string& name, const Path& data);
+  /// Adds those of `names` that speak through a model, training any that the cache folder lacks. The other
+  /// users, the state and the classifier stay as they are.
+  void add_trained_users(Backend& backend, const Words& names);
 
+  TaskPaths paths;
   std::string description;
   Schema schema;
   Database database;
   Normalizer normalizer;
   TaskTables tables;
   Words users;
+  Words users_on_request;  ///< These need a model, and join `users` through `add_trained_users`.
   ActExamples examples;
   int classifier_hidden = 0;
   std::array<std::string, kSystemActs> system_wording;

@@ -79,6 +79,7 @@ Task Task::load(const std::string& name, const Path& data) {
     settings.reject("format", fmt::format("is {}, and this release reads up to {}", format, kTaskFormat));
 
   Task task;
+  task.paths = paths;
   task.description = settings.text("description", "");
   task.schema = Schema(settings, paths);
   task.database = Database::read(paths.resolve(settings.text("database")), task.schema);
@@ -93,6 +94,22 @@ Task Task::load(const std::string& name, const Path& data) {
   settings.reject_unknown_keys();
   index_rows(task.tables);
   return task;
+}
+
+void Task::add_trained_users(Backend& backend, const Words& names) {
+  const auto on_request = [&](const std::string& name) {
+    return std::ranges::count(users_on_request, name) > 0;
+  };
+  // A misspelt name is refused before any training.
+  for (const std::string& name : names) {
+    if (!on_request(name)) static_cast<void>(user_index(name));
+  }
+  for (const std::string& name : names) {
+    if (!on_request(name)) continue;
+    add_trained_wording(*this, name, backend);
+    link_tokens(*this);
+    index_rows(tables);
+  }
 }
 
 }  // namespace throng

@@ -14,18 +14,23 @@
 namespace throng {
 namespace {
 
-std::unique_ptr<Voice> make_voice(const Schema& schema, const Path& file, const TaskPaths& paths) {
-  using Factory = decltype(&make_template_voice);
-  const std::vector<std::pair<std::string, Factory>> registry = {
-      {"templates", make_template_voice},
-      {"retrieval", make_retrieval_voice},
-  };
+/// A voice that needs a model has the second kind of factory, and is made only on request.
+struct VoiceKind {
+  const char* name;
+  decltype(&make_template_voice) make;
+  decltype(&make_generation_voice) train;
+};
+
+constexpr VoiceKind kVoiceKinds[] = {
+    {"templates", make_template_voice, nullptr},
+    {"retrieval", make_retrieval_voice, nullptr},
+    {"generation", nullptr, make_generation_voice},
+};
+
+const VoiceKind& kind_of(const Settings& user) {
   Words names;
-  for (const auto& entry : registry) names.push_back(entry.first);
-  const Settings settings = Settings::load(file);
-  auto voice = registry[settings.choice("wording", names)].second(schema, settings, paths);
-  settings.reject_unknown_keys();
-  return voice;
+  for (const VoiceKind& kind : kVoiceKinds) names.emplace_back(kind.name);
+  return kVoiceKinds[user.choice("wording", names)];
 }
 
 std::vector<SystemTurn> every_system_turn(const Task& task) {
@@ -48,8 +53,8 @@ std::vector<SystemTurn> every_system_turn(const Task& task) {
 
 class UserCompiler {
  public:
-  UserCompiler(Task& task, const Path& file, const TaskPaths& paths)
-      : task_(task), file_(file.string()), voice_(make_voice(task.schema, file, paths)) {
+  UserCompiler(Task& task, const Path& file, std::unique_ptr<Voice> voice)
+      : task_(task), file_(file.string()), voice_(std::move(voice)) {
     const TaskTables& tables = task.tables;
     longest_value_.fill(1);
     for (const Goal& goal : tables.goals) {
@@ -133,6 +138,12 @@ class UserCompiler {
   int longest_clause_ = 0;
 };
 
+void add_user(Task& task, const Path& file, const Settings& settings, std::unique_ptr<Voice> voice) {
+  settings.reject_unknown_keys();
+  UserCompiler(task, file, std::move(voice)).compile();
+  task.users.push_back(file.stem().string());
+}
+
 void read_system_wording(Task& task, const Settings& system) {
   for (int index = 1; index < kSystemActs; ++index) {
     const auto act = static_cast<SystemAct>(index);
@@ -166,9 +177,32 @@ void add_wording(Task& task, const Settings& system, const TaskPaths& paths) {
   for (const Path& file : files) {
     require(plain_name.contains_match(file.stem().string()),
             "{}: a user's name has only letters, digits, _ and -", file.string());
-    task.users.push_back(file.stem().string());
-    UserCompiler(task, file, paths).compile();
+    const Settings settings = Settings::load(file);
+    if (const auto make = kind_of(settings).make) {
+      add_user(task, file, settings, make(task.schema, settings, paths));
+    } else {
+      task.users_on_request.push_back(file.stem().string());
+    }
   }
+  require(!task.users.empty(), "{} needs a user with templates or retrieval", folder.string());
+}
+
+void add_trained_wording(Task& task, const std::string& user, Backend& backend) {
+  const Path file = task.paths.task / "users" / (user + ".toml");
+  const Settings settings = Settings::load(file);
+  const auto train = kind_of(settings).train;
+  require(train != nullptr, "{} has changed since the task was loaded", file.string());
+  add_user(task, file, settings, train(task.schema, settings, task.paths, backend));
+  std::erase(task.users_on_request, user);
+}
+
+Words signature_of(const Schema& schema, UserTurn turn) {
+  Words parts;
+  for (const Slot* slot : schema.slots_of(turn.act, turn.slots))
+    parts.push_back(slot->takes_value() ? slot->placeholder : slot->name);
+  std::sort(parts.begin(), parts.end());
+  parts.insert(parts.begin(), kUserActNames[index_of(turn.act)]);
+  return parts;
 }
 
 std::string fill_fields(const std::string& pattern, const Fields& fields) {

@@ -31,9 +31,16 @@ std::unique_ptr<Voice> make_template_voice(const Schema& schema, const Settings&
                                            const TaskPaths& paths);
 std::unique_ptr<Voice> make_retrieval_voice(const Schema& schema, const Settings& settings,
                                             const TaskPaths& paths);
+std::unique_ptr<Voice> make_generation_voice(const Schema& schema, const Settings& settings,
+                                             const TaskPaths& paths, Backend& backend);
 
-/// Reads the system's sentences and every `users/*.toml`. The goals must have been added.
+/// Reads the system's sentences and every `users/*.toml` that needs no model. The goals must have been added.
 void add_wording(Task& task, const Settings& system, const TaskPaths& paths);
+/// Moves one of `users_on_request` to the end of `users`.
+void add_trained_wording(Task& task, const std::string& user, Backend& backend);
+
+/// The act's name, then its slots in alphabetical order: placeholders, or the names of requested slots.
+Words signature_of(const Schema& schema, UserTurn turn);
 
 using Fields = std::map<std::string, std::string>;
 

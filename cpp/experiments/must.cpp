@@ -35,6 +35,7 @@ class Must final : public Experiment {
 
   void prepare(Backend& backend, const Path& data) override {
     task_ = Task::load(config_.task, data);
+    task_.add_trained_users(backend, config_.users);
     regimen_ = regimen_of(config_, task_);
     // Half of the memory is left for the classifier, for tests, and for the copy made while saving.
     const size_t per_run = Population::bytes_per_run(task_.tables, regimen_);

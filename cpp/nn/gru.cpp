@@ -1,22 +1,10 @@
 #include "nn/gru.hpp"
 
+#include "nn/fp32.hpp"
 #include "nn/gru_ops.hpp"
 
 namespace throng {
 namespace {
-
-Var cast(Tape& tape, const Var& x, DType dtype) {
-  if (x.value().dtype == dtype) return x;
-  Var y = tape.make(x.rows(), x.cols(), dtype);
-  tape.submit([&](NnOps& ops) { ops.assign(x.value(), y.value(), false, {}); });
-  tape.on_backward(y, [=, &tape] { tape.add_gradient(x, y.gradient()); });
-  return y;
-}
-
-void require_dense_fp32(const Tensor& tensor, int64_t rows, int64_t cols, const char* what) {
-  require_shape(tensor, rows, cols, what);
-  require(tensor.dtype == DType::kF32 && tensor.stride == cols, "{} must be dense and fp32", what);
-}
 
 void gru_backward(Tape& tape, const GruPass& pass, const Var& gates, const Var& weight, const Var& bias,
                   const GruOutput& output) {

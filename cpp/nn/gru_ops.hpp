@@ -16,6 +16,8 @@
 
 namespace throng {
 
+class StepOps;  // nn/step_ops.hpp
+
 constexpr int kGruDirections = 2;
 constexpr int kGruGates = 3;
 /// Values that the forward pass keeps per unit for the backward pass: r, z, n and p_n.
@@ -141,6 +143,8 @@ class GruOps {
   /// Overwrites `states`, `finals` and `saved`.
   virtual void forward(const GruPass& pass) = 0;
   virtual void backward(const GruPass& pass, const GruGradients& gradients) = 0;
+  /// The operations of decoders, which go one way and a step at a time.
+  virtual StepOps& steps() = 0;
 };
 
 }  // namespace throng
