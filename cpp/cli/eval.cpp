@@ -22,6 +22,7 @@ struct EvalOptions : CommonOptions {
   int64_t seed = 0;
   std::string classifier;
   std::string transcripts;
+  bool language = false;
 };
 
 /// A policy in a run folder is tested with the classifier that it was trained with.
@@ -66,6 +67,29 @@ Json scores_as_json(const Words& users, const Evaluation& evaluation, int dialog
   return out;
 }
 
+void print_language(const Words& users, const std::vector<Diversity>& speakers) {
+  std::vector<TableRow> rows;
+  for (size_t user = 0; user < speakers.size(); ++user) {
+    const Diversity& speaker = speakers[user];
+    rows.push_back({users[user], fmt::format("{:.2f}", speaker.mean_length()),
+                    std::to_string(speaker.vocabulary()), fmt::format("{:.2f}", speaker.distinct(1)),
+                    fmt::format("{:.2f}", speaker.distinct(2)), fmt::format("{:.2f}", speaker.entropy(4))});
+  }
+  fmt::print("\nThe users' language: length in tokens, DIST-n in %, ENT-4 in nats.\n\n{}",
+             text_table({"user", "length", "vocabulary", "DIST-1", "DIST-2", "ENT-4"}, rows));
+}
+
+Json language_as_json(const Words& users, const std::vector<Diversity>& speakers) {
+  Json out;
+  for (size_t user = 0; user < speakers.size(); ++user) {
+    const Diversity& speaker = speakers[user];
+    out[users[user]] = {{"utterances", speaker.utterances()}, {"length", speaker.mean_length()},
+                        {"vocabulary", speaker.vocabulary()}, {"dist_1", speaker.distinct(1)},
+                        {"dist_2", speaker.distinct(2)},      {"ent_4", speaker.entropy(4)}};
+  }
+  return out;
+}
+
 void eval(const EvalOptions& options) {
   const bool transcribe = !options.transcripts.empty();
   require(!transcribe || !std::filesystem::exists(options.transcripts),
@@ -75,9 +99,11 @@ void eval(const EvalOptions& options) {
   const TestedPolicy policy = TestedPolicy::named(options.policy, task);
   task.add_trained_users(*backend, options.users);
   const Words users = options.users.empty() ? task.users : options.users;
-  const Trial trial{cast_of(task, users), options.dialogues, static_cast<uint64_t>(options.seed), transcribe};
-  require(!transcribe || options.dialogues * trial.cast.size <= kMaxTranscripts,
-          "--transcripts takes at most {} dialogues in all", kMaxTranscripts);
+  const Trial trial{cast_of(task, users), options.dialogues, static_cast<uint64_t>(options.seed),
+                    transcribe || options.language};
+  require(!trial.keep_outcomes || options.dialogues * trial.cast.size <= kMaxTranscripts,
+          "{} takes at most {} dialogues in all", transcribe ? "--transcripts" : "--language",
+          kMaxTranscripts);
   const TensorFile classifier = classifier_for(*backend, task, options);
   fmt::print(stderr, "policy: {}\nclassifier: {}\n", options.policy, classifier.origin());
 
@@ -89,8 +115,14 @@ void eval(const EvalOptions& options) {
       text += transcript(task, policy, trial, outcome) + "\n";
     write_atomically(options.transcripts, text);
   }
-  if (!options.json) return print_table(users, evaluation, options.dialogues);
+  const auto speakers = [&] { return user_language(task, policy, trial, evaluation.outcomes); };
+  if (!options.json) {
+    print_table(users, evaluation, options.dialogues);
+    if (options.language) print_language(users, speakers());
+    return;
+  }
   Json out = scores_as_json(users, evaluation, options.dialogues);
+  if (options.language) out["language"] = language_as_json(users, speakers());
   out.update({{"dialogues", options.dialogues},
               {"seed", options.seed},
               {"simulator_version", kSimulatorVersion},
@@ -118,6 +150,7 @@ void add_eval_command(CLI::App& app) {
   command.add_option("--classifier", options->classifier,
                      "An act classifier; by default the policy's own, or the task's");
   command.add_option("--transcripts", options->transcripts, "Save the dialogues to this new text file");
+  command.add_flag("--language", options->language, "Also measure the length and variety of what users say");
   options->add_to(command);
   command.callback([options] { eval(*options); });
 }

@@ -27,6 +27,29 @@ std::string verdict(const Outcome& outcome) {
                      outcome.strict ? "success" : "failure");
 }
 
+Dialogue opening_of(const TaskView& view, const Trial& trial, const Outcome& outcome) {
+  Dialogue dialogue;
+  dialogue.start(view, trial.cast.users[outcome.user],
+                 episode_key(trial.seed, Stream::kFinalTest, 0, outcome.episode));
+  return dialogue;
+}
+
+/// Plays an outcome's moves again. It calls `spoken()` at each user turn, and `answered(act heard, mentions)`
+/// at each system turn.
+template <class Spoken, class Answered>
+void replay(const TaskView& view, const TestedPolicy& policy, const Outcome& outcome, Dialogue& dialogue,
+            const Spoken& spoken, const Answered& answered) {
+  for (int turn = 0; turn < outcome.turns; ++turn) {
+    spoken();
+    Reading reading;
+    dialogue.read(view, reading);
+    dialogue.hear(outcome.heard(turn), reading);
+    dialogue.act(view, outcome.action(turn), policy.chooser == Chooser::kRule);
+    answered(outcome.heard(turn), reading.mentions);
+  }
+  if (outcome.ending != Ending::kWrongAnswer) spoken();
+}
+
 }  // namespace
 
 TestedPolicy TestedPolicy::named(const std::string& name, const Task& task) {
@@ -64,8 +87,7 @@ std::string transcript(const Task& task, const TestedPolicy& policy, const Trial
                        const Outcome& outcome) {
   const TaskView view = host_view(task.tables);
   const int user = trial.cast.users[outcome.user];
-  Dialogue dialogue;
-  dialogue.start(view, user, episode_key(trial.seed, Stream::kFinalTest, 0, outcome.episode));
+  Dialogue dialogue = opening_of(view, trial, outcome);
   std::string text =
       fmt::format("# {}, dialogue {}: {}\ngoal    {}\n", task.users[user], outcome.episode + 1,
                   verdict(outcome), describe_goal(task, task.tables.goals[dialogue.goal()]).dump());
@@ -73,19 +95,28 @@ std::string transcript(const Task& task, const TestedPolicy& policy, const Trial
     text += fmt::format("user    {}  [{}]\n", task.user_text(dialogue.message(), dialogue.user().wishes()),
                         kUserActNames[index_of(dialogue.user().turn().act)]);
   };
-  for (int turn = 0; turn < outcome.turns; ++turn) {
-    add_user_turn();
-    Reading reading;
-    dialogue.read(view, reading);
-    dialogue.hear(outcome.heard(turn), reading);
-    dialogue.act(view, outcome.action(turn), policy.chooser == Chooser::kRule);
+  replay(view, policy, outcome, dialogue, add_user_turn, [&](UserAct heard, const Mentions& mentions) {
     const SystemTurn& system = dialogue.tracker().turn();
-    text += fmt::format("          heard as {}\nsystem  {}  [{}]\n",
-                        understanding(task, outcome.heard(turn), reading.mentions), task.system_text(system),
-                        kSystemActNames[index_of(system.act)]);
-  }
-  if (outcome.ending != Ending::kWrongAnswer) add_user_turn();
+    text += fmt::format("          heard as {}\nsystem  {}  [{}]\n", understanding(task, heard, mentions),
+                        task.system_text(system), kSystemActNames[index_of(system.act)]);
+  });
   return printable(text);
+}
+
+std::vector<Diversity> user_language(const Task& task, const TestedPolicy& policy, const Trial& trial,
+                                     const std::vector<Outcome>& outcomes) {
+  const TaskView view = host_view(task.tables);
+  std::vector<Diversity> speakers(trial.cast.size);
+  for (const Outcome& outcome : outcomes) {
+    Dialogue dialogue = opening_of(view, trial, outcome);
+    const auto count = [&] {
+      Utterance said{};
+      speak(view, dialogue.message(), dialogue.user().wishes(), said);
+      speakers[outcome.user].add({said.tokens, static_cast<size_t>(said.length)});
+    };
+    replay(view, policy, outcome, dialogue, count, [](UserAct, const Mentions&) {});
+  }
+  return speakers;
 }
 
 }  // namespace throng

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "rl/environment.hpp"
+#include "text/diversity.hpp"
 
 namespace throng {
 
@@ -33,5 +34,9 @@ Evaluation evaluate(Environment& environment, const TestedPolicy& policy, const 
 /// One of an evaluation's dialogues as text: the goal, each turn with its act, and the verdicts.
 std::string transcript(const Task& task, const TestedPolicy& policy, const Trial& trial,
                        const Outcome& outcome);
+
+/// For each user, all that it said in the outcomes, with its values and as the task's normaliser splits it.
+std::vector<Diversity> user_language(const Task& task, const TestedPolicy& policy, const Trial& trial,
+                                     const std::vector<Outcome>& outcomes);
 
 }  // namespace throng
