@@ -18,7 +18,7 @@ namespace throng::cli {
 namespace {
 
 /// MultiWOZ comes first, so that its download is reported under its own name.
-const std::vector<std::string> kNames{"multiwoz21", "restaurant", "distilgpt2"};
+const std::vector<std::string> kNames{"multiwoz21", "multiwoz-eval", "restaurant", "distilgpt2"};
 
 /// Names each download on standard error, and on a terminal keeps its count of bytes up to date.
 class ProgressLine {
@@ -75,6 +75,7 @@ std::vector<FetchedFile> fetch(const std::string& name, const CommonOptions& opt
   if (name == "distilgpt2") return fetch_model(distilgpt2(), progress);
   const Path folder = options.data_folder();
   try {
+    if (name == "multiwoz-eval") return fetch_corpus(multiwoz_eval_files(), folder, progress);
     return fetch_corpus(name == "restaurant" ? restaurant_files() : multiwoz21_files(), folder, progress);
   } catch (const Error& error) {
     fail("{}\nFiles that you get another way go in {}; docs/data.md has the layout.", error.what(),
@@ -123,6 +124,7 @@ void add_data_command(CLI::App& app) {
   options->common.add_to(*command);
   command->callback(
       [options] { fetch_all(options->names.empty() ? kNames : options->names, options->common); });
+  add_prepare_command(*data);
 }
 
 }  // namespace throng::cli

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 #include <memory>
+#include <optional>
 
 #include "core/error.hpp"
 
@@ -16,7 +17,9 @@ constexpr size_t kChunk = size_t{1} << 16;
 
 class ArchiveReader {
  public:
-  explicit ArchiveReader(const Path& path) : shown_(path.string()) {
+  /// A `bare` file is compressed without being an archive, and reads as one member.
+  explicit ArchiveReader(const Path& path, bool bare = false) : shown_(path.string()) {
+    if (bare) archive_read_support_format_raw(handle_.get());
     archive_read_support_format_zip(handle_.get());
     archive_read_support_format_tar(handle_.get());
     archive_read_support_filter_gzip(handle_.get());
@@ -25,16 +28,16 @@ class ArchiveReader {
     if (archive_read_open_filename(handle_.get(), path.c_str(), kChunk) != ARCHIVE_OK) fail_with_cause();
   }
 
-  /// Moves to the member of this name, if there is one further on.
-  bool find(const std::string& member) {
+  /// Moves to the next member, if there is one, and gives its name.
+  std::optional<std::string> next() {
     archive_entry* entry = nullptr;
     while (true) {
       const int status = archive_read_next_header(handle_.get(), &entry);
-      if (status == ARCHIVE_EOF) return false;
+      if (status == ARCHIVE_EOF) return std::nullopt;
       // A warning here is about a name that the locale cannot spell.
       if (status < ARCHIVE_WARN) fail_with_cause();
       const char* name = archive_entry_pathname(entry);
-      if (name != nullptr && member == name) return true;
+      if (name != nullptr) return name;
     }
   }
 
@@ -62,8 +65,25 @@ class ArchiveReader {
 
 std::string read_archive_member(const Path& archive, const std::string& member) {
   ArchiveReader reader(archive);
-  require(reader.find(member), "the archive {} has no file named {}", archive.string(), member);
-  return reader.read_member();
+  while (const auto name = reader.next()) {
+    if (*name == member) return reader.read_member();
+  }
+  fail("the archive {} has no file named {}", archive.string(), member);
+}
+
+std::map<std::string, std::string> read_archive_members(const Path& archive, bool (*wanted)(const Path&)) {
+  ArchiveReader reader(archive);
+  std::map<std::string, std::string> members;
+  while (const auto name = reader.next()) {
+    if (wanted(*name)) members[*name] = reader.read_member();
+  }
+  return members;
+}
+
+std::string read_unpacked_text(const Path& path) {
+  if (path.extension() != ".gz") return read_text(path);
+  ArchiveReader reader(path, true);
+  return reader.next() ? reader.read_member() : "";
 }
 
 }  // namespace throng

@@ -46,6 +46,14 @@ bool is_another_edition(const Path& path, const CorpusFile& file) {
   }
 }
 
+bool has_gzipped_copy(const Path& path, const CorpusFile& file) {
+  try {
+    return sha256(read_unpacked_text(path.string() + ".gz")) == file.remote.hash;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 /// Renames `path` to `.bak`, or to `.bak2` and so on where that is taken.
 void set_aside(const Path& path) {
   Path backup = path.string() + ".bak";
@@ -57,6 +65,7 @@ FetchOutcome fetch_file(const CorpusFile& file, const Path& path, const Download
   if (file_has_hash(path, file.remote.hash)) return FetchOutcome::kPresent;
   std::error_code ignored;
   if (!fs::exists(path, ignored)) {
+    if (has_gzipped_copy(path, file)) return FetchOutcome::kPresent;
     download(file.remote, path, progress);
     return FetchOutcome::kDownloaded;
   }
@@ -90,6 +99,28 @@ std::vector<CorpusFile> multiwoz21_files() {
       "MultiWOZ_2.1.zip",
       "c30d869f77e86fe2bf19245120e771f28cb32bfa"};
   return {{"multiwoz21/MultiWOZ_2.1.zip", archive, "MultiWOZ_2.1/data.json"}};
+}
+
+std::vector<CorpusFile> multiwoz_eval_files() {
+  const std::string github = "https://raw.githubusercontent.com/";
+  const std::string damd = github + "thu-spmi/damd-multiwoz/9b0456d7e590fb5de77ec81e967e8010487eeb56/";
+  const std::string evaluator =
+      github + "Tomiinek/MultiWOZ_Evaluation/7f19ee01ffd97652bfad5b067fce40704d9c9de2/";
+  const std::string convlab = github + "thu-coai/ConvLab-2/b014b81fcb1ff74f54681917eee39c14c87af3e5/";
+  std::vector<CorpusFile> files{{kMappingFile,
+                                 {damd + "data/multi-woz/mapping.pair",
+                                  "8df22172d7fab4ec0bd7f505746f00577025ae3f1c7f5374408157a5406c1bd6"}},
+                                {kBookedDomainsFile,
+                                 {evaluator + "mwzeval/data/booked_domains.json",
+                                  "ba53d71927a84e1db4d6a3113c45bbfacba3b30c748d5ecbbbbbf5f3ab545ab1"}},
+                                {kConvlabDevFile,
+                                 {convlab + "data/multiwoz/val.json.zip",
+                                  "25ddfd4d0b01304012b54e2d98caa038c91d95295c4b519cc721b9b616f506dc"}},
+                                {kConvlabTestFile,
+                                 {convlab + "data/multiwoz/test.json.zip",
+                                  "438deb6ff5402cef5ff29cc0d5a10db818c1e9142727c1d631e71b563c66a5b4"}}};
+  for (CorpusFile& file : multiwoz21_files()) files.push_back(std::move(file));
+  return files;
 }
 
 std::vector<FetchedFile> fetch_corpus(const std::vector<CorpusFile>& files, const Path& data_folder,

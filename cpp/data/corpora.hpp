@@ -18,6 +18,13 @@ struct CorpusFile {
 /// The restaurant testbed of Shi et al. (2019). Its goals are in MultiWOZ, which is therefore among these.
 std::vector<CorpusFile> restaurant_files();
 std::vector<CorpusFile> multiwoz21_files();
+/// What pre-processing and scoring MultiWOZ take, the archive included.
+std::vector<CorpusFile> multiwoz_eval_files();
+
+constexpr const char* kMappingFile = "multiwoz-eval/mapping.pair";
+constexpr const char* kBookedDomainsFile = "multiwoz-eval/standard/booked_domains.json";
+constexpr const char* kConvlabDevFile = "multiwoz21/upstream/val.json.zip";
+constexpr const char* kConvlabTestFile = "multiwoz21/upstream/test.json.zip";
 
 /// Downloads the files that are missing or differ. One that differs is kept beside the new one as `.bak`.
 std::vector<FetchedFile> fetch_corpus(const std::vector<CorpusFile>& files, const Path& data_folder,

@@ -1,0 +1,139 @@
+// `throng score` and `throng data prepare`: MultiWOZ's corpus scores and its pre-processing.
+#include "multiwoz/score.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "cli/common.hpp"
+#include "core/error.hpp"
+#include "data/corpora.hpp"
+#include "data/folders.hpp"
+#include "multiwoz/output.hpp"
+
+namespace throng::cli {
+namespace {
+
+using namespace multiwoz;
+
+struct CorpusOptions {
+  CommonOptions common;
+  std::string archive;
+  std::vector<std::string> split_files;
+  std::string split;
+
+  void add_to(CLI::App& command, const std::vector<std::string>& splits) {
+    split = splits.front();
+    command.add_option("--split", split, "Which dialogues")
+        ->check(CLI::IsMember(splits))
+        ->capture_default_str();
+    command.add_option("--corpus", archive,
+                       "A MultiWOZ 2.0 or 2.1 archive or folder, in place of the fetched files");
+    command
+        .add_option("--split-file", split_files,
+                    "A split file of ConvLab-2, whose dialogues replace the archive's")
+        ->allow_extra_args(false);
+    common.add_to(command);
+  }
+
+  [[nodiscard]] PrepareOptions resolved() const {
+    const Path folder = common.data_folder();
+    PrepareOptions options{archive.empty() ? CorpusSource::fetched(folder) : CorpusSource{archive, {}},
+                           fetched_file(folder, kMappingFile), std::nullopt};
+    if (!split_files.empty()) options.source.split_files.assign(split_files.begin(), split_files.end());
+    for (const Split candidate : {Split::kTrain, Split::kDev, Split::kTest}) {
+      if (split == split_name(candidate)) options.split = candidate;
+    }
+    return options;
+  }
+};
+
+struct ScoreOptions {
+  CorpusOptions corpus;
+  std::string predictions;
+  std::string scorer = "standard";
+  std::string states;
+  std::string references;
+  bool gold_state = false;
+  bool correct_times = false;
+  bool failures = false;
+};
+
+void score(const ScoreOptions& options) {
+  const bool is_standard = options.scorer == "standard";
+  require(is_standard || (options.states.empty() && options.references.empty()),
+          "--states and --references are for the standard scorer");
+  require(!is_standard || !options.correct_times,
+          "--correct-train-times is for --scorer ubar; the standard scorer compares times correctly");
+  const Predictions predictions = read_predictions(options.predictions);
+  const PreparedCorpus corpus = prepare_corpus(options.corpus.resolved(), cache_folder());
+  const TrainTimes times = options.correct_times ? TrainTimes::kCorrect : TrainTimes::kReversed;
+  const Scores scores =
+      is_standard ? standard_scores(corpus, predictions,
+                                    {fetched_file(options.corpus.common.data_folder(), kBookedDomainsFile),
+                                     options.gold_state, options.states, options.references})
+                  : ubar_scores(corpus, predictions, {options.gold_state, times});
+  for (const std::string& warning : scores.warnings) fmt::print(stderr, "warning: {}\n", warning);
+  fmt::print("{}", options.corpus.common.json ? scores_json(scores, corpus.identity)
+                                              : scores_text(scores, corpus.identity, options.failures));
+}
+
+struct PreparationOptions {
+  CorpusOptions corpus;
+  std::string out;
+  std::string predictions;
+  bool reversed_times = false;
+  bool measure = false;
+};
+
+void prepare(const PreparationOptions& options) {
+  PrepareOptions resolved = options.corpus.resolved();
+  if (options.reversed_times) resolved.times = TrainTimes::kReversed;
+  const PreparedCorpus corpus = prepare_corpus(resolved);
+  Ordered<RebuildQuality> quality;
+  if (options.measure) {
+    const Corpus annotated = read_corpus(resolved.source, resolved.split);
+    quality = {{"spans", measure_rebuilding(annotated, Hidden::kSpans)},
+               {"spans_and_slots", measure_rebuilding(annotated, Hidden::kSpansAndSlots)}};
+    require(quality.front().second.spans.annotated > 0,
+            "--measure-rebuilding needs dialogues that have spans");
+  }
+  if (!options.out.empty()) write_prepared(options.out, corpus);
+  if (!options.predictions.empty()) write_predictions(options.predictions, gold_predictions(corpus));
+  fmt::print("{}",
+             options.corpus.common.json ? summary_json(corpus, quality) : summary_text(corpus, quality));
+}
+
+}  // namespace
+
+void add_score_command(CLI::App& app) {
+  const auto options = std::make_shared<ScoreOptions>();
+  CLI::App* command = app.add_subcommand("score", "Score a system's responses on the MultiWOZ corpus");
+  command->add_option("predictions", options->predictions, "A file in the standardised evaluator's format")
+      ->required();
+  command->add_option("--scorer", options->scorer, "Whose rules to score by")
+      ->check(CLI::IsMember({"standard", "ubar"}))
+      ->capture_default_str();
+  command->add_flag("--failures", options->failures, "List the dialogues that failed, and why");
+  command->add_flag("--gold-state", options->gold_state,
+                    "Query with the corpus's states, not the predicted ones");
+  command->add_option("--states", options->states, "Query with the gold states in this file");
+  command->add_option("--references", options->references, "Take the references for BLEU from this file");
+  command->add_flag("--correct-train-times", options->correct_times,
+                    "Make UBAR's scorer compare train times the right way round");
+  options->corpus.add_to(*command, {"test", "dev", "train"});
+  command->callback([options] { score(*options); });
+}
+
+void add_prepare_command(CLI::App& data) {
+  const auto options = std::make_shared<PreparationOptions>();
+  CLI::App* command = data.add_subcommand("prepare", "Pre-process MultiWOZ as DAMD and UBAR do");
+  command->add_option("--out", options->out, "Write the pre-processed dialogues to this JSON file");
+  command->add_option("--predictions", options->predictions,
+                      "Write the corpus's own responses as a file to score");
+  command->add_flag("--reversed-train-times", options->reversed_times,
+                    "Count matching trains with DAMD's reversed comparison of times");
+  command->add_flag("--measure-rebuilding", options->measure, "Hide the annotation, rebuild it, and compare");
+  options->corpus.add_to(*command, {"all", "train", "dev", "test"});
+  command->callback([options] { prepare(*options); });
+}
+
+}  // namespace throng::cli

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string_view>
+
+namespace throng::multiwoz {
+
+/// Whether fuzzywuzzy's `partial_ratio`, on python-Levenshtein, is at least 90: whether the shorter text is
+/// nearly a part of the longer. It compares bytes.
+bool nearly_within(std::string_view a, std::string_view b);
+
+}  // namespace throng::multiwoz
