@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/progress.hpp"
 #include "data/csv.hpp"
 #include "data/folders.hpp"
 #include "dialogue/wording.hpp"
-#include "experiments/progress.hpp"
 #include "nn/gru_ops.hpp"
 #include "nn/seq2seq.hpp"
 

@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/progress.hpp"
 #include "data/folders.hpp"
-#include "experiments/progress.hpp"
 #include "rl/environment.hpp"
 
 namespace throng {

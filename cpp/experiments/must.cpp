@@ -4,12 +4,12 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "core/progress.hpp"
 #include "core/version.hpp"
 #include "experiments/act_classifier.hpp"
 #include "experiments/interrupt.hpp"
 #include "experiments/must_report.hpp"
 #include "experiments/must_wave.hpp"
-#include "experiments/progress.hpp"
 #include "rl/policy_file.hpp"
 
 namespace throng {

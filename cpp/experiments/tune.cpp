@@ -6,9 +6,9 @@
 #include <numeric>
 #include <sstream>
 
+#include "core/progress.hpp"
 #include "core/version.hpp"
 #include "experiments/interrupt.hpp"
-#include "experiments/progress.hpp"
 #include "experiments/tune_settings.hpp"
 #include "nn/gpt2_trainer.hpp"
 #include "nn/language_model.hpp"

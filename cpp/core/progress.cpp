@@ -1,4 +1,4 @@
-#include "experiments/progress.hpp"
+#include "core/progress.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
