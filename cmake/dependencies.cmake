@@ -13,12 +13,13 @@ find_package(LibArchive REQUIRED)
 find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(SIMDJSON_LIBRARY simdjson REQUIRED)
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 find_library(DNNL_LIBRARY dnnl REQUIRED)
 
 set(THRONG_HOST_LIBRARIES
   OpenMP::OpenMP_CXX fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus Eigen3::Eigen
   Boost::boost OpenSSL::Crypto CURL::libcurl LibArchive::LibArchive ${PCRE2_LIBRARY} ${CSV_LIBRARY}
-  ${SIMDJSON_LIBRARY} ${DNNL_LIBRARY})
+  ${SIMDJSON_LIBRARY} ${UTF8PROC_LIBRARY} ${DNNL_LIBRARY})
 
 if(THRONG_HAS_CUDA)
   find_package(CUDAToolkit REQUIRED)

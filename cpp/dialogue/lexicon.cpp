@@ -11,7 +11,7 @@ namespace {
 
 class LexiconBuilder {
  public:
-  LexiconBuilder(Task& task, bool literal) : task_(task), literal_(literal) {}
+  explicit LexiconBuilder(Task& task) : task_(task) {}
 
   void add_slot(size_t position) {
     const Slot& slot = task_.schema.slots()[position];
@@ -63,7 +63,7 @@ class LexiconBuilder {
     TrieNode* node = words.size() <= kMaxTokens ? add_phrase(words, slot.mark) : nullptr;
     if (node == nullptr || !slot.takes_value()) return;
     node->slot = static_cast<int16_t>(slot.index);
-    node->value = task_.add_value(literal_ ? join(words) : value);
+    node->value = task_.add_value(task_.literal_values ? join(words) : value);
     for (const std::string& exception : slot.not_after) {
       const Words pair = task_.normalizer.tokens(exception);
       if (!pair.empty() && Words(pair.begin() + 1, pair.end()) == words)
@@ -87,7 +87,6 @@ class LexiconBuilder {
   }
 
   Task& task_;
-  bool literal_;
   Branch root_;
 };
 
@@ -107,7 +106,7 @@ void add_count_cue(Task& task, const Slot& slot, std::string_view cue) {
 }  // namespace
 
 void add_lexicon(Task& task, const Settings& settings) {
-  LexiconBuilder builder(task, settings.flag("literal_values", false));
+  LexiconBuilder builder(task);
   for (size_t position = 0; position < task.schema.slots().size(); ++position) {
     const Slot& slot = task.schema.slots()[position];
     if (slot.kind == Kind::kList && slot.takes_value()) builder.add_slot(position);

@@ -123,10 +123,13 @@ Range Task::add_tokens(const Words& words) {
 }
 
 ValueId Task::add_value(const std::string& text) {
-  const int id = values.add(text);
+  Words words = normalizer.tokens(text);
+  while (!words.empty() && words.back().find_first_not_of(".,!?") == std::string::npos) words.pop_back();
+  const int id = value_keys.add(literal_values ? text : join(words));
   require(id <= std::numeric_limits<ValueId>::max(), "the task has more than {} distinct values",
           std::numeric_limits<ValueId>::max());
   if (id == std::ssize(tables.values)) {
+    values.push_back(text);
     tables.values.emplace_back();
     const Range pieces = add_tokens(normalizer.tokens(text));
     tables.values[id] = {pieces, request_cues_in(schema, text)};

@@ -48,7 +48,9 @@ struct Task {
   std::array<std::string, kSystemActs> system_wording;
   std::vector<ActExample> sentences;  ///< The text of each of `tables.sentences`.
   Vocabulary tokens;
-  Vocabulary values;
+  Words values;           ///< As first spelt.
+  Vocabulary value_keys;  ///< Spellings that the system cannot tell apart share a key, and are one value.
+  bool literal_values = false;
   Vocabulary state_words;
   Vocabulary classifier_vocabulary;  ///< Word 0 stands for any unknown word.
 

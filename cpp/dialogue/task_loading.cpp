@@ -34,6 +34,7 @@ void read_shape(Task& task, const Settings& settings) {
   tables.row_count = static_cast<int>(task.database.rows.size());
   tables.max_turns = settings.small_integer("max_turns", 10, {1, kMaxTurns});
   tables.booking_rate = static_cast<float>(settings.number("booking_rate", 0.8, {0, 1}));
+  task.literal_values = settings.section("lexicon").flag("literal_values", false);
   task.add_value("");          // kNoValue
   task.add_value("dontcare");  // kDontCare
   for (const Slot& slot : task.schema.slots()) {
@@ -47,7 +48,10 @@ void add_cells(Task& task) {
     std::array<ValueId, kMaxSearchSlots> cells{};
     for (size_t i = 0; i < row.size(); ++i) {
       const Slot& slot = task.schema.slots()[i];
-      if (slot.takes_value() && slot.in_database()) cells[slot.index] = task.add_value(row[i]);
+      if (!slot.takes_value() || !slot.in_database()) continue;
+      cells[slot.index] = task.add_value(row[i]);
+      require(cells[slot.index] > kDontCare,
+              "in the database, \"{}\" is not a value that a user can say for \"{}\"", row[i], slot.column);
     }
     task.tables.cells.insert(task.tables.cells.end(), cells.begin(), cells.end());
   }

@@ -1,9 +1,12 @@
 #include "text/words.hpp"
 
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
+#include <memory>
 #include <sstream>
 
 #include "core/error.hpp"
@@ -43,8 +46,14 @@ void replace_words(Words& words, const Words& from, const Words& to) {
 }  // namespace
 
 std::string lower_case(std::string_view text) {
-  static const Regex capitals(R"(\p{Lu}+)");
-  return capitals.replace_all(text, "\\L$0");
+  constexpr auto kOptions = static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_COMPAT |
+                                                           UTF8PROC_CASEFOLD);  // NOLINT(*EnumCastOutOfRange)
+  utf8proc_uint8_t* folded = nullptr;
+  const auto size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
+                                 &folded, kOptions);
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(folded, std::free);
+  if (size < 0) fail("cannot read text: {}", utf8proc_errmsg(size));
+  return {reinterpret_cast<const char*>(folded), static_cast<size_t>(size)};
 }
 
 Words split_at_spaces(std::string_view text) {

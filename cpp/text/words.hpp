@@ -12,6 +12,7 @@ namespace throng {
 
 using Words = std::vector<std::string>;
 
+/// Also gives one form to letters that Unicode can write in several.
 std::string lower_case(std::string_view text);
 Words split_at_spaces(std::string_view text);
 std::string join(const Words& words, std::string_view separator = " ");

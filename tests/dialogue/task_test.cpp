@@ -29,6 +29,16 @@ TEST(Extraction, ACountCueOutranksANumberInTheDatabase) {
   EXPECT_EQ(extract(task, "size 4"), "size value_size | size=4");
 }
 
+TEST(Task, SpellingsThatSoundAlikeAreOneValue) {
+  Task task = sample_task();
+  for (const char* spelling : {"LARGE", "large.", "ｌａｒｇｅ", " large\u00a0"})
+    EXPECT_EQ(task.add_value(spelling), task.add_value("large"));
+  EXPECT_EQ(task.add_value("caf\u00e9"), task.add_value("Cafe\u0301"));
+  EXPECT_NE(task.add_value("caf\u00e9"), task.add_value("cafe"));
+  EXPECT_FAILS_WITH(EditedTask().replace("studios.csv", "medium", "-").load(),
+                    "not a value that a user can say");
+}
+
 TEST(Task, MistakesInAFolderNameTheirPlace) {
   const auto edited = [](const char* file, const char* from, const std::string& to) {
     return EditedTask().replace(file, from, to).load();
