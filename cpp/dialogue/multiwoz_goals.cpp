@@ -54,10 +54,13 @@ Json convert(const Schema& schema, const Json& goal, int booking_copies) {
 }
 
 /// Every dialogue's goal in one domain. The corpus takes seconds to parse, so the result is cached.
-Json domain_goals(const Path& archive, const std::string& member, const std::string& domain) {
+nlohmann::json domain_goals(const Path& archive, const std::string& member, const std::string& domain) {
   const std::string key = sha256(sha256(read_bytes(archive)) + member + domain).substr(0, 16);
   const Path cached = cache_folder() / "derived" / fmt::format("multiwoz-goals-{}.json", key);
-  if (std::filesystem::exists(cached)) return read_json(cached);
+  if (std::filesystem::exists(cached)) {
+    auto goals = nlohmann::json::parse(read_bytes(cached), nullptr, false);
+    if (goals.is_object()) return goals;
+  }
   using Event = nlohmann::json::parse_event_t;
   const auto goals_only = [](int depth, Event event, const nlohmann::json& parsed) {
     return depth != 2 || event != Event::key || parsed == "goal";
@@ -70,7 +73,7 @@ Json domain_goals(const Path& archive, const std::string& member, const std::str
     if (!goal.empty()) goals[id] = goal;
   }
   write_atomically(cached, goals.dump());
-  return read_json(cached);
+  return goals;
 }
 
 }  // namespace
@@ -81,13 +84,14 @@ Json multiwoz_goals(const Schema& schema, const Settings& settings, const TaskPa
   for (const Words& turn : turns.rows) ids.add(turn[turns.column("id")]);
   const int booking_copies = settings.small_integer("booking_copies", 1, {1, 1000});
   const std::string domain = settings.text("domain");
-  const Json goals = domain_goals(paths.resolve(settings.text("archive")), settings.text("member"), domain);
+  const nlohmann::json goals =
+      domain_goals(paths.resolve(settings.text("archive")), settings.text("member"), domain);
   Json entries = Json::array();
   for (const std::string& id : ids.texts()) {
     const auto goal = goals.find(id);
     require(goal != goals.end(), "{} names the dialogue {}, which has no {} goal in MultiWOZ", turns.origin,
             id, domain);
-    entries.push_back(convert(schema, *goal, booking_copies));
+    entries.push_back(convert(schema, Json(*goal), booking_copies));
   }
   return entries;
 }
