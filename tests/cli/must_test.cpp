@@ -159,7 +159,7 @@ TEST(MustCommand, TheRestaurantTaskReproducesThePublishedFigures) {
   EXPECT_GT(train("variants", "variant_3", "seeds=2")["agen_r"]["mean"], 94);
   // The authors' learner does badly with the plain reward, but well above the random policy.
   EXPECT_GT(train("released", "adaptive", "seeds=2")["agen_t"]["mean"], 25);
-  EXPECT_GT(train("paper", "adaptive", "seeds=1 dialogues=10000")["agen_t"]["mean"], 15);
+  EXPECT_GT(train("algorithm1", "adaptive", "seeds=1 dialogues=10000")["agen_t"]["mean"], 15);
 
   SKIP_WITHOUT_DATA("restaurant/policies");
   expect_near(data_path("restaurant/policies/sys_agen_t.safetensors"), "agen_r", 56.7);
