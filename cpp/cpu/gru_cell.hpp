@@ -5,10 +5,11 @@
 #include <cstdint>
 #include <vector>
 
+#include "cpu/panels.hpp"
+
 namespace throng::cpu {
 
-/// y = W x + b, with W laid out once for the many small products of a recurrence. Each output is one chain
-/// of multiply-adds in the order of the inputs.
+/// y = W x + b, with W laid out once for the many small products of a recurrence.
 class PackedAffine {
  public:
   enum class Layout { kOutputsByInputs, kInputsByOutputs };
@@ -23,9 +24,14 @@ class PackedAffine {
   void apply(const float* x, int rows, float* y) const;
 
  private:
+  struct alignas(64) Line {
+    float weights[kPanelOutputs];
+  };
+
   int inputs_;
   int64_t stride_;
-  std::vector<float> panels_;  ///< [panel][bias, then each input][output within the panel]
+  std::vector<float> bias_;
+  std::vector<Line> panels_;
 };
 
 /// Advances one sentence's `state`. `saved` is [kGruSaved][hidden], or null.

@@ -22,6 +22,7 @@ struct Tile {
   int64_t inputs;
   const float* weights;
   float* sums;
+  int64_t sums_stride;
   const float* ahead;  ///< A line of the next block is fetched from here with each input.
 };
 
@@ -30,7 +31,7 @@ template <class Vector, int kRows, int kVectors>
   constexpr int kLanes = sizeof(Vector) / sizeof(float);
   constexpr int kSums = kRows * kVectors;
   const auto place = [&](int i) {
-    return tile.sums + i / kVectors * kPanelOutputs + first_output + i % kVectors * kLanes;
+    return tile.sums + i / kVectors * tile.sums_stride + first_output + i % kVectors * kLanes;
   };
   Vector sums[kSums];
 #pragma GCC unroll 24
@@ -91,7 +92,7 @@ void pack_panels(const Tensor& from, bool transposed, float* panels) {
   });
 }
 
-void add_panel_product(const Tensor& in, const float* panel, float* sums) {
+void add_panel_product(const Tensor& in, const float* panel, float* sums, int64_t sums_stride) {
   const TileKernel* kernels = tile_kernels();
   for (int64_t first = 0; first < in.cols; first += kBlockInputs) {
     const int64_t inputs = std::min(kBlockInputs, in.cols - first);
@@ -100,7 +101,7 @@ void add_panel_product(const Tensor& in, const float* panel, float* sums) {
       // The first four tiles fetch a quarter each of the weights that come next.
       const int64_t quarter = std::min<int64_t>(row / kTileRows, 3);
       kernels[std::min<int64_t>(in.rows - row, kTileRows) - 1](
-          {in.row(row) + first, in.stride, inputs, weights, sums + row * kPanelOutputs,
+          {in.row(row) + first, in.stride, inputs, weights, sums + row * sums_stride, sums_stride,
            weights + inputs * (kPanelOutputs + quarter * kLineFloats)});
     }
   }

@@ -14,7 +14,9 @@ constexpr int kPanelOutputs = 64;
 /// `from` is [inputs, outputs], or [outputs, inputs] if `transposed`. The last panel's padding is untouched.
 void pack_panels(const Tensor& from, bool transposed, float* panels);
 
-/// sums[in.rows][kPanelOutputs] += in times one panel, on the calling thread.
-void add_panel_product(const Tensor& in, const float* panel, float* sums);
+/// Adds `in` times one panel to the first `kPanelOutputs` of sums[in.rows][sums_stride], on the calling
+/// thread.
+void add_panel_product(const Tensor& in, const float* panel, float* sums,
+                       int64_t sums_stride = kPanelOutputs);
 
 }  // namespace throng::cpu
