@@ -22,6 +22,10 @@ set_source_files_properties(cpp/bench/report.cpp PROPERTIES
 set_source_files_properties(cpp/core/version.cpp PROPERTIES
   COMPILE_DEFINITIONS THRONG_VERSION="${PROJECT_VERSION}")
 
+# Lets the compiler vectorise loops that choose between two results, such as ReLU's.
+file(GLOB cpu_sources cpp/cpu/*.cpp)
+set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+
 if(THRONG_HAS_CUDA)
   file(GLOB_RECURSE device_sources CONFIGURE_DEPENDS cuda/*.cpp cuda/*.cu kernels/*.cu)
   target_sources(throng_engine PRIVATE ${device_sources})

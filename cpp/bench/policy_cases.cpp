@@ -12,7 +12,8 @@ constexpr int kMeanFeatures = 20;
 Step random_step(int rows, RandomKey key) {
   Step step{};
   const int action = key.at(0).below(kActions);
-  step.decision = {.log_probability = -2 * key.at(1).uniform(),
+  // PPO's ratio lands well to either side of its clipping range, where rounding cannot change the branch.
+  step.decision = {.log_probability = key.at(1).below(2) == 0 ? -3.5F : 0.5F,
                    .value = key.at(2).uniform(),
                    .reward = key.at(3).uniform() - 0.5F,
                    .advantage = 0,

@@ -108,12 +108,18 @@ TensorFile ClassifierWeights::write() const {
 FrozenClassifier ClassifierWeights::freeze() const {
   FrozenClassifier frozen{shape, {}, layers[1].input, {layers[0].recurrent, layers[1].recurrent}, head};
   const Affine& input = layers[0].input;
-  frozen.token_gates.reserve(shape.vocabulary * input.bias.size());
-  for (auto token = embedding.begin(); token != embedding.end(); token += shape.embedding) {
-    for (size_t gate = 0; gate < input.bias.size(); ++gate) {
-      frozen.token_gates.push_back(std::inner_product(
-          token, token + shape.embedding, &input.weight[gate * shape.embedding], input.bias[gate]));
-    }
+  const size_t gates = input.bias.size();
+  const size_t width = shape.embedding;
+  std::vector<float> by_input(input.weight.size());
+  for (size_t i = 0; i < by_input.size(); ++i) by_input[i % width * gates + i / width] = input.weight[i];
+  frozen.token_gates.resize(shape.vocabulary * gates);
+  for (size_t i = 0; i < embedding.size(); ++i) {
+    float* sums = &frozen.token_gates[i / width * gates];
+    if (i % width == 0) std::copy_n(input.bias.data(), gates, sums);
+    const float* weights = &by_input[i % width * gates];
+    const float value = embedding[i];
+#pragma omp simd
+    for (size_t gate = 0; gate < gates; ++gate) sums[gate] += value * weights[gate];
   }
   return frozen;
 }

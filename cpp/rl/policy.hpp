@@ -85,10 +85,10 @@ struct ActionDistribution {
     return chosen;
   }
 
-  /// A loop rather than an index, which would move the arrays out of a GPU's registers.
+  /// A sum rather than an index, which would move the arrays out of a GPU's registers.
   [[nodiscard]] THRONG_HD float log_probability_of(int action) const {
     float found = 0;
-    for (int a = 0; a < kActions; ++a) found = a == action ? log_probability[a] : found;
+    for (int a = 0; a < kActions; ++a) found += (a == action ? 1.0F : 0.0F) * log_probability[a];
     return found;
   }
 };
