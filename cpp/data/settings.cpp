@@ -104,9 +104,9 @@ void Settings::assign(const std::string& assignment) {
       place_->table->insert_or_assign(key, node);
     });
   } catch (const toml::parse_error& error) {
+    set_text(key, value);
     if (value.starts_with('['))
       reject(key, fmt::format("is not a TOML list, such as [\"a\", \"b\"]: {}", error.description()));
-    set_text(key, value);
   }
 }
 

@@ -47,12 +47,12 @@ MustConfig MustConfig::read(const Settings& settings) {
 
   const Settings classifier = settings.section("classifier");
   config.classifier.epochs = classifier.small_integer("epochs", config.classifier.epochs, {1, 1000});
-  const auto real = [&](const char* key, float& value) {
+  const auto real = [&](const char* key, float& value, double least) {
     // Through its shortest decimal form, so that the resolved config shows 0.001 and not the nearest float.
-    value = static_cast<float>(classifier.number(key, std::stod(fmt::format("{}", value)), {0, 0.9}));
+    value = static_cast<float>(classifier.number(key, std::stod(fmt::format("{}", value)), {least, 1}));
   };
-  real("learning_rate", config.classifier.learning_rate);
-  real("l2", config.classifier.l2);
+  real("learning_rate", config.classifier.learning_rate, 1e-9);
+  real("l2", config.classifier.l2, 0);
   config.classifier.anneal = classifier.flag("anneal", config.classifier.anneal);
   config.classifier.seed = classifier.integer("seed", 0, {0, INT64_MAX});
   config.cache_acts = classifier.flag("cache", true);

@@ -35,6 +35,7 @@ TEST(Settings, MistakesNameTheKeyAndWhereItWasSet) {
   settings.assign("learnr.batch=1");
   EXPECT_FAILS_WITH(settings.reject_unknown_keys(), "command line: learnr is not a known key");
   EXPECT_FAILS_WITH(settings.assign("seeds"), "KEY=VALUE");
+  EXPECT_FAILS_WITH(settings.assign("on=[a,b]"), "command line: on is not a TOML list");
   EXPECT_FAILS_WITH(Settings::parse("a = 1\nb = \n", "y.toml"), "y.toml, line 2");
 }
 
