@@ -7,11 +7,12 @@
 namespace throng {
 namespace {
 
-/// A sequence is `{"ids": [...], "weights": [...]}`.
+/// A sequence is `{"ids": [...], "weights": [...]}`, and may continue from the row `"parent"`.
 PackedBatch pack(const Json& sequences) {
   PackedBatch batch;
   for (const Json& one : sequences)
-    batch.add(one.at("ids").get<std::vector<int32_t>>(), one.at("weights").get<std::vector<float>>());
+    batch.add(one.at("ids").get<std::vector<int32_t>>(), one.at("weights").get<std::vector<float>>(),
+              one.value("parent", -1));
   return batch;
 }
 

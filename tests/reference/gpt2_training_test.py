@@ -36,9 +36,24 @@ def check_tuned_model() -> None:
         assert tokenizer.decode(tokenizer.encode(comparison.TEXTS[0])) == comparison.TEXTS[0]
 
 
+def check_tree(whole: comparison.Batch) -> None:
+    """Two replies on one context, against transformers on the two paths. The context is learnt once."""
+    fork = 12
+    first, other = ({key: values[:30] for key, values in one.items()} for one in whole)
+    second = {key: values[fork:] for key, values in other.items()}
+    path = {"ids": first["ids"][:fork] + second["ids"], "weights": [0.0] * fork + second["weights"]}
+    theirs = comparison.ask_transformers([[first, path]])
+    theirs["logits"] = comparison.torch.cat([theirs["logits"][:30], theirs["logits"][30 + fork :]])
+    print("A tree:")
+    comparison.check_fp32(
+        comparison.ask_throng("cpu", "fp32", [[first, {**second, "parent": fork - 1}]]), theirs
+    )
+
+
 def main() -> None:
     batches = comparison.make_batches(steps=20)
     comparison.check_fp32(comparison.ask_throng("cpu", "fp32", batches), comparison.ask_transformers(batches))
+    check_tree(batches[0])
     check_tuned_model()
 
 
