@@ -33,7 +33,7 @@ void require_same_config(const Path& file, const std::string& config) {
 
 /// Removes what a killed process left of the files that it was writing.
 void remove_partial_files(const Path& folder) {
-  const Regex partial(R"(\.(safetensors|json|toml|html)\.\d+\.partial$)");
+  const Regex partial(R"(\.\d+-\d+\.partial$)");
   std::vector<Path> leftovers;
   for (const auto& entry : fs::recursive_directory_iterator(folder)) {
     if (entry.path().extension() == ".partial" && partial.contains_match(entry.path().filename().string())) {

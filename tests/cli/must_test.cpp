@@ -12,7 +12,7 @@ using ::testing::HasSubstr;
 
 /// Small, but with replay, resets, a bandit, a change of stage and two waves.
 constexpr const char* kRun =
-    "throng run configs/quickstart.toml --device cpu seeds=2 dialogues=1200 "
+    "throng run configs/quickstart.toml --device cpu seeds=2 dialogues=3600 "
     "'strategies=[\"adaptive\",\"sequential\"]' "
     "test.every=100 test.dialogues=20 test.final_dialogues=50 learner.algorithm=authors learner.batch=32 "
     "bandit.reset_every=400 "
@@ -68,6 +68,11 @@ TEST(MustCommand, ResumingAfterCtrlCAKillOrAFullDiskChangesNothing) {
   EXPECT_EQ(interrupted.status, 130);
   EXPECT_THAT(interrupted.errors, HasSubstr("add --resume"));
   EXPECT_EQ(stop_with("KILL", 18).status, 137);
+  // SIGXFSZ kills it in the middle of a save, which leaves a partial file to clear away.
+  EXPECT_THAT(
+      shell(folder, fmt::format("(ulimit -c 0 -f 100; {}$T/broken --resume); ls $T/broken/checkpoints", kRun))
+          .out,
+      HasSubstr(".partial"));
   const Finished full = shell(folder, fmt::format("trap '' XFSZ; ulimit -f 100; {}$T/broken --resume", kRun));
   EXPECT_EQ(full.status, 1);
   EXPECT_THAT(full.errors, HasSubstr("cannot write"));
