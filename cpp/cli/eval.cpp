@@ -38,10 +38,7 @@ TensorFile classifier_for(Backend& backend, const Task& task, const EvalOptions&
 }
 
 void print_table(const Words& users, const Evaluation& evaluation, int dialogues) {
-  const auto cell = [&](double percent) {
-    const Interval interval = rate_interval(percent, dialogues);
-    return fmt::format("{:.1f} ± {:.1f}", percent, std::max(interval.high - percent, percent - interval.low));
-  };
+  const auto cell = [&](double percent) { return plus_minus(rate_interval(percent, dialogues)); };
   std::vector<TableRow> rows;
   for (size_t user = 0; user < users.size(); ++user) {
     const Score& score = evaluation.scores[user];

@@ -7,7 +7,7 @@
 #include "core/error.hpp"
 #include "core/progress.hpp"
 #include "data/csv.hpp"
-#include "data/folders.hpp"
+#include "data/model_cache.hpp"
 #include "dialogue/wording.hpp"
 #include "nn/gru_ops.hpp"
 #include "nn/seq2seq.hpp"
@@ -60,21 +60,19 @@ Seq2SeqTraining read_training(const Settings& settings) {
   return training;
 }
 
-Path cache_path(const Corpus& corpus, const Seq2SeqShape& shape, const Seq2SeqTraining& training) {
+std::string recipe_of(const Corpus& corpus, const Seq2SeqShape& shape, const Seq2SeqTraining& training) {
   std::string recipe = fmt::format(
       "{} {} {} {} {} {} {} {} {}\n{}\n{}", kFormat, shape.hidden, training.epochs, training.batch,
       training.learning_rate, training.max_gradient_norm, training.dropout, training.teacher_forcing,
       training.seed, join(corpus.source_words.texts()), join(corpus.target_words.texts()));
   for (const SentencePair& pair : corpus.pairs)
     recipe += fmt::format("\n{},{}", fmt::join(pair.source, " "), fmt::join(pair.target, " "));
-  return cache_folder() / "models" / fmt::format("wording-{}.safetensors", sha256(recipe).substr(0, 16));
+  return recipe;
 }
 
 TensorFile trained_model(Backend& backend, const std::string& user, const Corpus& corpus,
                          const Seq2SeqShape& shape, const Seq2SeqTraining& training) {
-  const Path path = cache_path(corpus, shape, training);
-  if (!std::filesystem::exists(path)) {
-    std::filesystem::create_directories(path.parent_path());
+  const auto train_and_save = [&](const Path& path) {
     Progress progress(fmt::format("training the wording of {} (once)", user), "sentences",
                       training.epochs * std::ssize(corpus.pairs));
     const auto report = [&](int64_t pairs, double loss) {
@@ -82,12 +80,9 @@ TensorFile trained_model(Backend& backend, const std::string& user, const Corpus
       progress.update(pairs);
     };
     train_seq2seq(backend, shape, training, corpus.pairs, report).save(path, kKind, kFormat);
-  }
-  try {
-    return TensorFile::load(path, kKind, kFormat);
-  } catch (const Error& error) {
-    fail("{}; delete it to have it trained again", error.what());
-  }
+  };
+  return cached_model("wording", recipe_of(corpus, shape, training), train_and_save,
+                      [](const Path& path) { return TensorFile::load(path, kKind, kFormat); });
 }
 
 /// For each slot's name, what is appended to a sentence that lacks its placeholder.
@@ -96,9 +91,7 @@ Fields read_missing(const Schema& schema, const Settings& settings) {
   for (const Slot& slot : schema.slots()) {
     if (!slot.takes_value()) continue;
     const std::string pattern = settings.text(slot.name, "{value} " + slot.name);
-    if (pattern.find("{value}") == std::string::npos)
-      settings.reject(slot.name, "needs {value} in \"" + pattern + "\"");
-    phrases[slot.name] = lower_case(fill_fields(pattern, {{"value", slot.placeholder}}, settings, slot.name));
+    phrases[slot.name] = lower_case(fill_only_field(pattern, "value", slot.placeholder, settings, slot.name));
   }
   return phrases;
 }

@@ -81,7 +81,8 @@ nlohmann::json domain_goals(const Path& archive, const std::string& member, cons
 Json multiwoz_goals(const Schema& schema, const Settings& settings, const TaskPaths& paths) {
   const CsvTable turns = CsvTable::read(paths.resolve(settings.text("dialogues")));
   Vocabulary ids;
-  for (const Words& turn : turns.rows) ids.add(turn[turns.column("id")]);
+  const size_t id_column = turns.column("id");
+  for (const Words& turn : turns.rows) ids.add(turn[id_column]);
   const int booking_copies = settings.small_integer("booking_copies", 1, {1, 1000});
   const std::string domain = settings.text("domain");
   const nlohmann::json goals =

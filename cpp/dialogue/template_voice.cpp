@@ -14,14 +14,6 @@ struct Template {
   Fields phrases;
 };
 
-/// Fails unless `pattern` has the field `name`, and no other.
-std::string fill_only_field(const std::string& pattern, const std::string& name, const std::string& value,
-                            const Settings& settings, const std::string& key) {
-  if (pattern.find("{" + name + "}") == std::string::npos)
-    settings.reject(key, "needs {" + name + "} in \"" + pattern + "\"");
-  return fill_fields(pattern, {{name, value}}, settings, key);
-}
-
 Words read_sentences(const Settings& settings, const std::string& key) {
   Words sentences = settings.texts(key);
   if (sentences.empty()) settings.reject(key, "needs at least one sentence");

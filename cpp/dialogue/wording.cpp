@@ -233,6 +233,13 @@ std::string fill_fields(const std::string& pattern, const Fields& fields, const 
   }
 }
 
+std::string fill_only_field(const std::string& pattern, const std::string& name, const std::string& value,
+                            const Settings& settings, const std::string& key) {
+  if (pattern.find("{" + name + "}") == std::string::npos)
+    settings.reject(key, "needs {" + name + "} in \"" + pattern + "\"");
+  return fill_fields(pattern, {{name, value}}, settings, key);
+}
+
 std::string spoken_list(const Words& items, const std::string& separator, const std::string& last_separator) {
   if (items.size() < 2) return join(items);
   return join({items.begin(), items.end() - 1}, separator) + last_separator + items.back();

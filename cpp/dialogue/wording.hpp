@@ -49,6 +49,9 @@ std::string fill_fields(const std::string& pattern, const Fields& fields);
 /// As `fill_fields`, with an error that names the key that the pattern came from.
 std::string fill_fields(const std::string& pattern, const Fields& fields, const Settings& settings,
                         const std::string& key);
+/// Fails unless `pattern` has the field `name`, and no other.
+std::string fill_only_field(const std::string& pattern, const std::string& name, const std::string& value,
+                            const Settings& settings, const std::string& key);
 /// "a, b and c".
 std::string spoken_list(const Words& items, const std::string& separator, const std::string& last_separator);
 

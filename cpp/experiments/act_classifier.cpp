@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/progress.hpp"
-#include "data/folders.hpp"
+#include "data/model_cache.hpp"
 #include "rl/environment.hpp"
 
 namespace throng {
@@ -31,7 +31,7 @@ std::string words_signature(const Task& task) {
   return sha256(join(task.classifier_vocabulary.texts())).substr(0, 16);
 }
 
-Path cache_path(const Task& task, const ClassifierTraining& training) {
+std::string recipe_of(const Task& task, const ClassifierTraining& training) {
   std::string recipe =
       fmt::format("{} {} {} {} {} {} {} {} {} {} {}", kFormat, words_signature(task), task.classifier_hidden,
                   training.epochs, training.batch, training.learning_rate, training.l2, training.dropout,
@@ -41,8 +41,7 @@ Path cache_path(const Task& task, const ClassifierTraining& training) {
       recipe += fmt::format("\n{} {}", index_of(example.act), example.text);
     recipe += "\n";
   }
-  return cache_folder() / "models" /
-         fmt::format("act-classifier-{}.safetensors", sha256(recipe).substr(0, 16));
+  return recipe;
 }
 
 TensorFile train(Backend& backend, const Task& task, const ClassifierTraining& training) {
@@ -66,16 +65,10 @@ TensorFile train(Backend& backend, const Task& task, const ClassifierTraining& t
 }  // namespace
 
 TensorFile act_classifier(Backend& backend, const Task& task, const ClassifierTraining& training) {
-  const Path path = cache_path(task, training);
-  if (!std::filesystem::exists(path)) {
-    std::filesystem::create_directories(path.parent_path());
-    save_act_classifier(path, train(backend, task, training));
-  }
-  try {
-    return load_act_classifier(path, task);
-  } catch (const Error& error) {
-    fail("{}; delete it to have it trained again", error.what());
-  }
+  return cached_model(
+      "act-classifier", recipe_of(task, training),
+      [&](const Path& path) { save_act_classifier(path, train(backend, task, training)); },
+      [&](const Path& path) { return load_act_classifier(path, task); });
 }
 
 void save_act_classifier(const Path& path, const TensorFile& classifier) {

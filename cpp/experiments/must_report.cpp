@@ -31,10 +31,8 @@ Table cross_table(const Json& results, const char* checkpoint) {
     for (const char* measure : {"success", "strict_success"}) {
       for (const std::string& user : users) {
         const Json& cell = strategy.at(checkpoint).at(measure).at(user);
-        const auto mean = cell.at("mean").get<double>();
-        row.push_back(
-            fmt::format("{:.1f} ± {:.1f}", mean,
-                        std::max(cell.at("high").get<double>() - mean, mean - cell.at("low").get<double>())));
+        row.push_back(plus_minus(
+            {cell.at("mean").get<double>(), cell.at("low").get<double>(), cell.at("high").get<double>()}));
       }
     }
   }

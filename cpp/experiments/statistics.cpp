@@ -1,11 +1,18 @@
 #include "experiments/statistics.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 #include <numeric>
 
 namespace throng {
+
+std::string plus_minus(const Interval& interval) {
+  return fmt::format("{:.1f} ± {:.1f}", interval.mean,
+                     std::max(interval.high - interval.mean, interval.mean - interval.low));
+}
 
 Interval rate_interval(double percent, int64_t trials) {
   constexpr double kZ = 1.959963984540054;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 
 namespace throng {
 
@@ -11,6 +12,9 @@ struct Interval {
   double low = 0;
   double high = 0;
 };
+
+/// Such as "97.8 ± 0.4", with the wider side of the interval.
+std::string plus_minus(const Interval& interval);
 
 /// Wilson's interval for a rate observed over independent trials.
 Interval rate_interval(double percent, int64_t trials);
