@@ -7,7 +7,7 @@
 
 #include "bench/handover.hpp"
 #include "bench/training_baseline.hpp"
-#include "experiments/act_classifier.hpp"
+#include "rl/act_classifier.hpp"
 
 namespace throng::bench {
 namespace {

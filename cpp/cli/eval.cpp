@@ -3,10 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/common.hpp"
-#include "experiments/act_classifier.hpp"
-#include "experiments/evaluation.hpp"
 #include "experiments/statistics.hpp"
 #include "report/text_table.hpp"
+#include "rl/act_classifier.hpp"
+#include "rl/evaluation.hpp"
 
 namespace throng::cli {
 namespace {

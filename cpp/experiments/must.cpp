@@ -6,10 +6,10 @@
 
 #include "core/progress.hpp"
 #include "core/version.hpp"
-#include "experiments/act_classifier.hpp"
 #include "experiments/interrupt.hpp"
 #include "experiments/must_report.hpp"
 #include "experiments/must_wave.hpp"
+#include "rl/act_classifier.hpp"
 #include "rl/policy_file.hpp"
 
 namespace throng {

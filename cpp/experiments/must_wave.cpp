@@ -41,6 +41,7 @@ std::vector<RunPlan> MustWave::plans() const {
     RunPlan& plan = plans[run];
     plan.seed = config_.seed_of(runs_.first + run);
     plan.epsilon_since = static_cast<uint32_t>(curriculum.reset_at());
+    plan.shaped_reward = config_.learner.shaped_reward;
     plan.epsilon = plan.epsilon_since > 0 ? config_.learner.epsilon_after_reset : config_.learner.epsilon;
     // Summed from the end, so that users past the last one in use have no chance at all.
     double later = 0;

@@ -70,9 +70,7 @@ Rollout Population::rollout() const {
   return {.cast = regimen_.cast, .runs = runs_, .plans = plans_.data(), .weights = weights_.data()};
 }
 
-Batch Population::batch() const {
-  return {steps_.data(), turns_.data(), regimen_.learner.batch, regimen_.learner.shaped_reward};
-}
+Batch Population::batch() const { return {steps_.data(), turns_.data(), regimen_.learner.batch}; }
 
 Replay Population::replay() const {
   return {environment_.task(),

@@ -66,7 +66,7 @@ struct Replay {
       decision.action = static_cast<uint8_t>(outcome.action(turn));
       decision.allowed = static_cast<uint8_t>(dialogue.tracker().allowed(task));
       const Ending ending = dialogue.act(task, outcome.action(turn), false);
-      decision.reward = reward_for(ending, dialogue.tracker().turn().act, batch.shaped_reward);
+      decision.reward = reward_for(ending, dialogue.tracker().turn().act, plans[run].shaped_reward);
       step.decision = decision;
     }
     batch.turns[batch.slot(run, index)] = outcome.turns;

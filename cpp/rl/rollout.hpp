@@ -20,6 +20,8 @@ struct RunPlan {
   float cumulative[kMaxUsers] = {};  ///< The chance of drawing this user or an earlier one.
   float epsilon = 0;                 ///< Its value at episode `epsilon_since`, from where it falls to zero.
   uint32_t epsilon_since = 0;
+  uint32_t untested = 0;  ///< One bit for each of the cast that the run's tests leave out, bar the final one.
+  bool shaped_reward = false;
 };
 
 /// All that is needed to play an episode again without the policy or the classifier.
@@ -61,7 +63,6 @@ struct Batch {
   Step* steps = nullptr;     ///< [run][capacity][kMaxTurns]
   uint8_t* turns = nullptr;  ///< [run][capacity]; zero where there is no episode.
   int capacity = 0;
-  bool shaped_reward = false;
 
   [[nodiscard]] THRONG_HD size_t slot(int run, int index) const {
     return static_cast<size_t>(run) * capacity + index;
@@ -121,6 +122,10 @@ class Player {
     const RandomKey key = episode_key(plan.seed, job_.stream, job_.round, episode_.outcome.episode);
     const int user = job_.per_user > 0 ? static_cast<int>(number / job_.per_user)
                                        : draw_user(plan, key.at(0).at(Draw::kUser));
+    if (job_.stream == Stream::kTest && has_bit(plan.untested, user)) {
+      job_.tickets[lane()] = kNotWaiting;
+      return false;
+    }
     episode_.outcome.user = static_cast<uint8_t>(user);
     episode_.dialogue.start(job_.task, job_.cast.users[user], key);
     return true;
@@ -154,7 +159,7 @@ class Player {
         dialogue.act(job_.task, static_cast<Action>(decision.action), job_.chooser == Chooser::kRule);
     if (job_.batch.steps != nullptr) {
       Step& step = job_.batch.episode(run_, index_)[turn];
-      decision.reward = reward_for(ending, dialogue.tracker().turn().act, job_.batch.shaped_reward);
+      decision.reward = reward_for(ending, dialogue.tracker().turn().act, job_.plans[run_].shaped_reward);
       step.decision = decision;
       step.state.size = state.size;
       for (int i = 0; i < state.size; ++i) step.state.features[i] = state.features[i];

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "data/folders.hpp"
-#include "experiments/evaluation.hpp"
+#include "rl/evaluation.hpp"
 #include "support/command.hpp"
 #include "support/environment.hpp"
 #include "support/tasks.hpp"

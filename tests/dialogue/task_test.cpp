@@ -1,5 +1,5 @@
-#include "experiments/act_classifier.hpp"
-#include "experiments/evaluation.hpp"
+#include "rl/act_classifier.hpp"
+#include "rl/evaluation.hpp"
 #include "support/tasks.hpp"
 
 namespace throng::testing {

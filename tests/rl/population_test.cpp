@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "bench/cases.hpp"
-#include "experiments/evaluation.hpp"
+#include "rl/evaluation.hpp"
 #include "rl/policy_file.hpp"
 #include "support/tasks.hpp"
 

@@ -1,6 +1,6 @@
 #include "support/tasks.hpp"
 
-#include "experiments/act_classifier.hpp"
+#include "rl/act_classifier.hpp"
 
 namespace throng::testing {
 

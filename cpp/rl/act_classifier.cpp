@@ -1,4 +1,4 @@
-#include "experiments/act_classifier.hpp"
+#include "rl/act_classifier.hpp"
 
 #include <fmt/format.h>
 

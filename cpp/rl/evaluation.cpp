@@ -1,4 +1,4 @@
-#include "experiments/evaluation.hpp"
+#include "rl/evaluation.hpp"
 
 #include <array>
 #include <nlohmann/json.hpp>

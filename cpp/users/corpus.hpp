@@ -1,0 +1,42 @@
+// Dialogues as the users' networks learn from them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dialogue/task.hpp"
+#include "dialogue/user_request.hpp"
+
+namespace throng {
+
+/// What the system has said, as values and slot names in lower case.
+struct Span {
+  Words informed;  ///< These persist from turn to turn. "nooffer" is one of them.
+  Words booking;
+  Words offered;
+  Words recommended;
+  Words requested;
+};
+
+struct CorpusTurn {
+  std::string system;  ///< The sentence that the user answers; a fixed greeting at the opening.
+  Span span;
+  std::vector<UserTurn> acts;  ///< Empty where the turn has no label.
+  std::string sentence;        ///< With the placeholders of the task's value slots.
+  std::string said;            ///< With values.
+};
+
+struct CorpusDialogue {
+  GoalOutline goal;
+  std::vector<CorpusTurn> turns;
+};
+
+using UserCorpus = std::vector<CorpusDialogue>;
+
+/// What a network reads in place of a system sentence at the opening.
+constexpr const char* kGreeting = "hello! what can i help you with?";
+
+/// The restaurant dialogues of MultiWOZ with the user acts of Shi et al. (2019), in file order.
+UserCorpus labelled_corpus(const Task& task);
+
+}  // namespace throng

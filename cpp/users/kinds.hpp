@@ -1,0 +1,50 @@
+// Users that need a trained network. A kind of them is a `UserKind`, with a line in the list in kinds.cpp.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dialogue/mind.hpp"
+#include "dialogue/task.hpp"
+#include "dialogue/user_model.hpp"
+
+namespace throng {
+
+struct TrainedUser {
+  Mind mind = Mind::kSentences;
+  SecondChoice second_choice = SecondChoice::kOnSecondMention;
+  std::string signature;    ///< Changes with anything that could change a reply, such as the weights.
+  std::string description;  ///< One line for reports: the network, its size, and how its training ended.
+  UserModelFactory make;
+};
+
+class UserKind {
+ public:
+  virtual ~UserKind() = default;
+
+  /// Reads a user's file and rejects its unknown keys, then trains the network unless the cache folder has
+  /// it. The result does not depend on which other users the task has been given.
+  [[nodiscard]] virtual TrainedUser train(Backend& backend, const Task& task, const Settings& user) const = 0;
+};
+
+// Each reads its table under a config's `[models]`: the size of its networks, and how they are trained.
+std::unique_ptr<UserKind> make_sequicity_kind(const Settings& settings);
+std::unique_ptr<UserKind> make_gpt_kind(const Settings& settings);
+
+class UserKinds {
+ public:
+  /// With every default.
+  UserKinds();
+  /// `models` is a config's `[models]`.
+  explicit UserKinds(const Settings& models);
+
+  /// Adds those of `names` that need a model, training any that the cache folder lacks. The other users, the
+  /// state and the classifier stay as they are.
+  void add(Backend& backend, Task& task, const Words& names) const;
+
+ private:
+  std::vector<std::unique_ptr<UserKind>> kinds_;
+};
+
+}  // namespace throng
