@@ -4,7 +4,7 @@
 #include "core/error.hpp"
 #include "data/archive.hpp"
 #include "data/csv.hpp"
-#include "data/folders.hpp"
+#include "data/object_cache.hpp"
 #include "dialogue/goals.hpp"
 
 namespace throng {
@@ -53,14 +53,8 @@ Json convert(const Schema& schema, const Json& goal, int booking_copies) {
   return entry;
 }
 
-/// Every dialogue's goal in one domain. The corpus takes seconds to parse, so the result is cached.
+/// Every dialogue's goal in one domain.
 nlohmann::json domain_goals(const Path& archive, const std::string& member, const std::string& domain) {
-  const std::string key = sha256(sha256(read_bytes(archive)) + member + domain).substr(0, 16);
-  const Path cached = cache_folder() / "derived" / fmt::format("multiwoz-goals-{}.json", key);
-  if (std::filesystem::exists(cached)) {
-    auto goals = nlohmann::json::parse(read_bytes(cached), nullptr, false);
-    if (goals.is_object()) return goals;
-  }
   using Event = nlohmann::json::parse_event_t;
   const auto goals_only = [](int depth, Event event, const nlohmann::json& parsed) {
     return depth != 2 || event != Event::key || parsed == "goal";
@@ -72,7 +66,6 @@ nlohmann::json domain_goals(const Path& archive, const std::string& member, cons
     const auto goal = dialogue.value(nlohmann::json::json_pointer("/goal/" + domain), nlohmann::json());
     if (!goal.empty()) goals[id] = goal;
   }
-  write_atomically(cached, goals.dump());
   return goals;
 }
 
@@ -85,8 +78,10 @@ Json multiwoz_goals(const Schema& schema, const Settings& settings, const TaskPa
   for (const Words& turn : turns.rows) ids.add(turn[id_column]);
   const int booking_copies = settings.small_integer("booking_copies", 1, {1, 1000});
   const std::string domain = settings.text("domain");
-  const nlohmann::json goals =
-      domain_goals(paths.resolve(settings.text("archive")), settings.text("member"), domain);
+  const Path archive = paths.resolve(settings.text("archive"));
+  const std::string member = settings.text("member");
+  const nlohmann::json goals = cached_object("multiwoz-goals", sha256(read_bytes(archive)) + member + domain,
+                                             [&] { return domain_goals(archive, member, domain); });
   Json entries = Json::array();
   for (const std::string& id : ids.texts()) {
     const auto goal = goals.find(id);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "dialogue/task.hpp"
@@ -11,13 +12,29 @@ namespace throng {
 
 /// What the system has said, as values and slot names in lower case.
 struct Span {
-  Words informed;  ///< These persist from turn to turn. "nooffer" is one of them.
+  Words informed;  ///< These persist from turn to turn, but for `kNoOffer`, which comes last.
   Words booking;
   Words offered;
   Words recommended;
   Words requested;
 };
 
+constexpr const char* kNoOffer = "nooffer";
+
+/// The values that the system has informed of so far.
+class InformedValues {
+ public:
+  using Pairs = std::vector<std::pair<std::string, std::string>>;
+
+  /// Takes a turn's slots and values, which replace the older values of those slots.
+  void update(const Pairs& newer);
+  [[nodiscard]] Words values(bool no_offer) const;
+
+ private:
+  Pairs pairs_;
+};
+
+/// All texts are in lower case.
 struct CorpusTurn {
   std::string system;  ///< The sentence that the user answers; a fixed greeting at the opening.
   Span span;
