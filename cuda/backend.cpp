@@ -30,11 +30,14 @@ std::string why_unavailable() {
 
 std::unique_ptr<Backend> make_backend() { return std::make_unique<CudaBackend>(); }
 
+size_t peak_memory(const Backend& backend) { return dynamic_cast<const CudaBackend&>(backend).peak_memory(); }
+
 CudaBackend::CudaBackend() {
   THRONG_CUDA_CHECK(cudaGetDeviceProperties(&properties_, 0));
   cudaStream_t created = nullptr;
   THRONG_CUDA_CHECK(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking));
   stream_.reset(created, cudaStreamDestroy);
+  least_free_ = free_at_start_ = free_memory();
   gru_ = make_gru_ops(*this);
   decode_ = make_decode_ops(*this);
   nn_ = make_nn_ops(*this);
@@ -58,6 +61,7 @@ void* CudaBackend::allocate(size_t bytes) {
     fail("out of GPU memory: {} MB are needed and {} MB are free", bytes >> 20, free_memory() >> 20);
   }
   THRONG_CUDA_CHECK(status);
+  least_free_ = std::min(least_free_, free_memory());
   return memory;
 }
 

@@ -21,6 +21,7 @@ class CudaBackend final : public Backend {
   [[nodiscard]] Device device() const override { return Device::kCuda; }
   [[nodiscard]] std::string description() const override { return properties_.name; }
   [[nodiscard]] size_t free_memory() const override;
+  [[nodiscard]] size_t peak_memory() const { return free_at_start_ - least_free_; }
   void* allocate(size_t bytes) override;
   void release(void* memory) noexcept override;
   void upload(void* to, const void* from_host, size_t bytes) override;
@@ -39,6 +40,8 @@ class CudaBackend final : public Backend {
  private:
   cudaDeviceProp properties_{};
   std::shared_ptr<CUstream_st> stream_;
+  size_t free_at_start_ = 0;
+  size_t least_free_ = 0;  ///< After any allocation.
   std::unique_ptr<GruOps> gru_;
   std::unique_ptr<DecodeOps> decode_;
   std::unique_ptr<NnOps> nn_;

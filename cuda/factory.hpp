@@ -13,4 +13,6 @@ std::string why_unavailable();
 
 std::unique_ptr<Backend> make_backend();
 
+size_t peak_memory(const Backend& backend);
+
 }  // namespace throng::cuda

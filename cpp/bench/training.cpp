@@ -1,12 +1,12 @@
 // Whole trainings of a population against the agenda users, through the code that `throng run` uses.
 #include <fmt/format.h>
-#include <sys/resource.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "bench/handover.hpp"
 #include "bench/training_baseline.hpp"
+#include "core/peak_memory.hpp"
 #include "rl/act_classifier.hpp"
 
 namespace throng::bench {
@@ -86,26 +86,24 @@ std::string check_quality(const Sizes& sizes, const Protocol& protocol, const Mu
 }
 
 /// On a GPU, what has been taken since `free_before`; nothing is given back while a wave lasts.
-std::pair<std::string, double> peak_memory(const Backend& backend, size_t free_before) {
+std::pair<std::string, double> memory_figure(const Backend& backend, size_t free_before) {
   if (backend.device() == Device::kCuda) {
     return {"peak GPU memory, MB", (static_cast<double>(free_before) - backend.free_memory()) / 1e6};
   }
-  rusage usage{};
-  require(getrusage(RUSAGE_SELF, &usage) == 0, "cannot read the memory in use");
-  return {"peak process memory, MB", usage.ru_maxrss * 1024.0 / 1e6};
+  return {"peak process memory, MB", static_cast<double>(peak_memory(backend)) / 1e6};
 }
 
 std::vector<Measurement> measure(const Context& context, const Protocol& protocol) {
   Backend& backend = context.backend;
   const Task task = Task::load(context.sizes["sample"] != 0 ? "sample" : "restaurant", context.data);
   const MustConfig config = configure(context.sizes, protocol, task);
-  const Regimen regimen = regimen_of(config, task);
+  const Cast cast = cast_of(task, config.users);
   const TensorFile classifier = act_classifier(backend, task);
-  const uint32_t cache_entries = config.cache_acts ? Environment::kDefaultCacheEntries : 0;
+  const uint32_t cache_entries = config.classifier.cache_entries;
   {
     // One round of one run loads the kernels. Its cache is thrown away.
     Environment environment(backend, task, classifier, cache_entries);
-    MustWave(environment, config, regimen, {0, 1}).advance({});
+    MustWave(environment, config, cast, {0, 1}).advance({});
     backend.synchronize();
   }
 
@@ -114,7 +112,7 @@ std::vector<Measurement> measure(const Context& context, const Protocol& protoco
   {
     const size_t free_before = backend.free_memory();
     Environment environment(backend, task, classifier, cache_entries);
-    MustWave wave(environment, config, regimen, {0, config.runs()});
+    MustWave wave(environment, config, cast, {0, config.runs()});
     backend.synchronize();
     measurement.timing = time_burst(
         backend,
@@ -126,7 +124,7 @@ std::vector<Measurement> measure(const Context& context, const Protocol& protoco
     const double dialogues = 1.0 * config.runs() * config.dialogues;
     measurement.figures = {{"dialogues/s", dialogues / measurement.timing.seconds},
                            {"utterances classified", environment.classified()},
-                           peak_memory(backend, free_before)};
+                           memory_figure(backend, free_before)};
     if (backend.device() == Device::kCpu) {
       measurement.figures.emplace_back("dialogues per CPU second",
                                        dialogues / measurement.timing.cpu_seconds);

@@ -76,7 +76,7 @@ Json settings_of(const FinishedTraining& training) {
           {"time_slot", task.time_slot},
           {"max_turns", task.max_turns},
           {"booking_rate", task.booking_rate},
-          {"cached", training.config.cache_acts},
+          {"cached", training.config.classifier.cache_entries > 0},
           {"rounds", training.config.rounds()},
           {"batch", learner.batch},
           {"hidden", learner.hidden},

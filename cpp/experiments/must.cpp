@@ -22,7 +22,6 @@ constexpr int kResultsFormat = 1;
 /// What an experiment has done so far, apart from the wave in training.
 struct Ledger {
   Json finished_runs = Json::array();
-  Range wave;  ///< Empty between waves.
   int64_t training_turns = 0;
   double training_seconds = 0;
 
@@ -36,29 +35,19 @@ class Must final : public Experiment {
   void prepare(Backend& backend, const Path& data) override {
     task_ = Task::load(config_.task, data);
     task_.add_trained_users(backend, config_.users);
-    regimen_ = regimen_of(config_, task_);
-    // Half of the memory is left for the classifier, for tests, and for the copy made while saving.
-    const size_t per_run = Population::bytes_per_run(task_.tables, regimen_);
-    const size_t budget = backend.free_memory() / 2;
-    const size_t wanted = std::max(std::min(config_.runs_at_once, config_.runs()), 1);
-    require(wanted * per_run <= budget,
-            "the job is too big for memory: {} at once {} {} MB, and {} MB can be used; lower learner.batch, "
-            "dialogues or engine.runs_at_once",
-            wanted == 1 ? "one run" : fmt::format("{} runs", wanted), wanted == 1 ? "needs" : "need",
-            wanted * per_run >> 20, budget >> 20);
-    // A CPU gains nothing from more runs than it has threads, and is faster while their weights stay in its
-    // caches.
-    const size_t useful = backend.device() == Device::kCuda ? config_.runs() : 4 * backend.threads();
-    wave_size_ = static_cast<int>(config_.runs_at_once > 0 ? wanted : std::min(useful, budget / per_run));
+    cast_ = cast_of(task_, config_.users);
+    const int asked = std::min(config_.runs_at_once, config_.runs());
+    const int fitting = wave_size(backend, task_, config_.regimen(cast_), std::max(asked, 1),
+                                  "learner.batch, dialogues or engine.runs_at_once");
+    wave_size_ = asked > 0 ? asked : fitting;
   }
 
   void run(Backend& backend, RunFolder& folder) override {
     const Path classifier_file = folder.checkpoint("classifier.safetensors");
     if (!std::filesystem::exists(classifier_file))
-      save_act_classifier(classifier_file, act_classifier(backend, task_, config_.classifier));
+      save_act_classifier(classifier_file, act_classifier(backend, task_, config_.classifier.training));
     const TensorFile classifier = load_act_classifier(classifier_file, task_);
-    Environment environment(backend, task_, classifier,
-                            config_.cache_acts ? Environment::kDefaultCacheEntries : 0);
+    Environment environment(backend, task_, classifier, config_.classifier.cache_entries);
     train(environment, folder);
 
     const double dialogues = static_cast<double>(config_.runs()) * config_.dialogues;
@@ -94,19 +83,16 @@ class Must final : public Experiment {
     if (std::filesystem::exists(folder.state_file())) restore(environment, folder, wave);
     const auto done = [&] {
       return int64_t{ledger_.finished()} * config_.dialogues +
-             (wave ? int64_t{ledger_.wave.count} * wave->dialogues_played() : 0);
+             (wave ? int64_t{wave->size()} * wave->dialogues_played() : 0);
     };
     Progress progress("training", "dialogues", int64_t{config_.runs()} * config_.dialogues, done());
     Stopwatch since_saved;
     while (ledger_.finished() < config_.runs()) {
-      if (!wave) {
-        ledger_.wave = {ledger_.finished(), std::min(wave_size_, config_.runs() - ledger_.finished())};
-        wave.emplace(environment, config_, regimen_, ledger_.wave);
-      }
+      if (!wave) start(environment, std::min(wave_size_, config_.runs() - ledger_.finished()), wave);
       const Stopwatch round;
-      wave->advance([&](const Json& line) { folder.log(line); });
+      const bool tested = wave->advance([&](const TestRecord& record) { folder.log(wave->metrics(record)); });
       ledger_.training_seconds += round.seconds();
-      if (wave->mean_success() > 0) progress.set_note(fmt::format("success {:.1f}%", wave->mean_success()));
+      if (tested) progress.set_note(wave->note());
       if (wave->finished()) {
         close_wave(*wave, folder);
         wave.reset();
@@ -121,20 +107,23 @@ class Must final : public Experiment {
     }
   }
 
+  /// Makes a wave of the next `runs` runs.
+  void start(Environment& environment, int runs, std::optional<MustWave>& wave) const {
+    wave.emplace(environment, config_, cast_, Range{ledger_.finished(), runs});
+  }
+
   void close_wave(MustWave& wave, const RunFolder& folder) {
     for (const Json& entry : wave.final_test()) ledger_.finished_runs.push_back(entry);
-    for (int run = 0; run < wave.runs().count; ++run) {
-      std::string strategy = config_.strategy_of(wave.runs().first + run).name;
+    for (int run = 0; run < wave.size(); ++run) {
+      std::string strategy = wave.spec(run).strategy.name;
       std::replace(strategy.begin(), strategy.end(), ':', '-');
-      const Path place =
-          folder.checkpoint(strategy) / fmt::format("seed-{}", config_.seed_of(wave.runs().first + run));
+      const Path place = folder.checkpoint(strategy) / fmt::format("seed-{}", wave.spec(run).seed);
       save_policy(place / "best.safetensors", task_, config_.learner.hidden,
                   wave.population().weights_of(Population::Weights::kKept, run));
       save_policy(place / "last.safetensors", task_, config_.learner.hidden,
                   wave.population().weights_of(Population::Weights::kLatest, run));
     }
     ledger_.training_turns += wave.training_turns();
-    ledger_.wave = {};
   }
 
   [[nodiscard]] std::string environment_signature() const {
@@ -143,7 +132,7 @@ class Must final : public Experiment {
 
   void save(RunFolder& folder, const std::optional<MustWave>& wave) const {
     const Json ledger = {
-        {"finished_runs", ledger_.finished_runs},   {"wave_runs", ledger_.wave.count},
+        {"finished_runs", ledger_.finished_runs},   {"wave_runs", wave ? wave->size() : 0},
         {"training_turns", ledger_.training_turns}, {"training_seconds", ledger_.training_seconds},
         {"metrics_bytes", folder.flush_metrics()},  {"environment", environment_signature()}};
     TensorFile file;
@@ -159,16 +148,18 @@ class Must final : public Experiment {
             "cannot resume {}: the task or the simulator has changed since the run began",
             folder.path().string());
     ledger_.finished_runs = ledger.at("finished_runs");
-    ledger_.wave = {ledger_.finished(), ledger.at("wave_runs").get<int>()};
     ledger.at("training_turns").get_to(ledger_.training_turns);
     ledger.at("training_seconds").get_to(ledger_.training_seconds);
     folder.rewind_metrics(ledger.at("metrics_bytes").get<size_t>());
-    if (ledger_.wave.count > 0) wave.emplace(environment, config_, regimen_, ledger_.wave).restore(file);
+    if (const int runs = ledger.at("wave_runs").get<int>(); runs > 0) {
+      start(environment, runs, wave);
+      wave->restore(file);
+    }
   }
 
   MustConfig config_;
   Task task_;
-  Regimen regimen_;
+  Cast cast_;
   int wave_size_ = 0;
   Ledger ledger_;
 };

@@ -100,6 +100,12 @@ std::vector<int> Curriculum::current_users() const {
   return strategy_.kind == Kind::kSequential ? std::vector{strategy_.users[stage_]} : strategy_.users;
 }
 
+bool Curriculum::stage_is_over(int64_t dialogues) const {
+  if (strategy_.kind != Kind::kSequential || stage_ + 1 == std::ssize(strategy_.users)) return false;
+  return settings_.stage_length > 0 ? dialogues >= (stage_ + 1) * settings_.stage_length
+                                    : tests_without_gain_ >= settings_.patience;
+}
+
 void Curriculum::spread_evenly() {
   const std::vector<int> users = current_users();
   std::fill(probabilities_.begin(), probabilities_.end(), 0);
@@ -135,11 +141,10 @@ Curriculum::Verdict Curriculum::observe(int64_t dialogues, std::span<const doubl
     adapt(success);
     verdict.reset = settings_.reset_every > 0 && dialogues % settings_.reset_every == 0;
   }
-  if (strategy_.kind == Kind::kSequential && tests_without_gain_ >= settings_.patience &&
-      stage_ + 1 < std::ssize(strategy_.users)) {
+  if (stage_is_over(dialogues)) {
     ++stage_;
     best_score_ = -1;
-    verdict.reset = true;
+    verdict.reset = verdict.moved_on = true;
     spread_evenly();
   }
   if (verdict.reset) {

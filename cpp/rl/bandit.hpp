@@ -33,11 +33,12 @@ struct Strategy {
 };
 
 struct BanditSettings {
-  int64_t warm_up = 0;      ///< Dialogues before a bandit leaves the uniform distribution.
-  double tau = 0.75;        ///< The smoothing factor.
-  double exploration = 2;   ///< c in the bonus sqrt(c ln t / T).
-  int64_t reset_every = 0;  ///< Dialogues between resets of the counts; zero for none.
-  int patience = 3;         ///< Tests without a gain after which the sequential strategy moves on.
+  int64_t warm_up = 0;       ///< Dialogues before a bandit leaves the uniform distribution.
+  double tau = 0.75;         ///< The smoothing factor.
+  double exploration = 2;    ///< c in the bonus sqrt(c ln t / T).
+  int64_t reset_every = 0;   ///< Dialogues between resets of the counts; zero for none.
+  int patience = 3;          ///< Tests without a gain after which the sequential strategy moves on.
+  int64_t stage_length = 0;  ///< If not zero, it moves on after this many dialogues instead.
 
   /// Warm-up and resets must fall on tests, which come every `test_every` dialogues.
   static BanditSettings read(const Settings& settings, int64_t test_every);
@@ -52,8 +53,9 @@ std::vector<double> bandit_distribution(Strategy::Kind kind, const BanditSetting
 class Curriculum {
  public:
   struct Verdict {
-    bool is_best = false;  ///< These weights are the ones to keep.
-    bool reset = false;    ///< The learner should empty its replay and explore again.
+    bool is_best = false;   ///< These weights are the ones to keep.
+    bool reset = false;     ///< The learner should empty its replay and explore again.
+    bool moved_on = false;  ///< The sequential strategy has finished with a user.
   };
 
   Curriculum(Strategy strategy, const BanditSettings& settings, size_t users);
@@ -73,6 +75,7 @@ class Curriculum {
  private:
   /// The users that the run now trains against.
   [[nodiscard]] std::vector<int> current_users() const;
+  [[nodiscard]] bool stage_is_over(int64_t dialogues) const;
   void spread_evenly();
   void adapt(std::span<const double> success);
 

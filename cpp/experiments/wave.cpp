@@ -1,0 +1,160 @@
+#include "experiments/wave.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace throng {
+namespace {
+
+std::vector<Curriculum> curricula_for(const std::vector<RunSpec>& specs, int users) {
+  std::vector<Curriculum> curricula;
+  curricula.reserve(specs.size());
+  for (const RunSpec& spec : specs) curricula.emplace_back(spec.strategy, spec.bandit, users);
+  return curricula;
+}
+
+}  // namespace
+
+Schedule Schedule::read(const Settings& settings) {
+  Schedule schedule;
+  schedule.dialogues = settings.small_integer("dialogues", 20000, {1, 2000000000});
+  schedule.learner = Learner::read(settings.section("learner"));
+  const Settings test = settings.section("test");
+  schedule.test_every = test.small_integer("every", 2000, {1, kMaxTestDialogues});
+  schedule.test_dialogues = test.small_integer("dialogues", 200, {1, kMaxTestDialogues});
+  const bool on_policy = schedule.learner.replay == ReplayMode::kOff;
+  if (on_policy && schedule.learner.batch > schedule.test_every)
+    test.reject("every", fmt::format("must be at least learner.batch, which is {}", schedule.learner.batch));
+  return schedule;
+}
+
+int Schedule::rounds() const {
+  return dialogues / test_every * ceil_div(test_every, learner.batch) +
+         ceil_div(dialogues % test_every, learner.batch);
+}
+
+Regimen Schedule::regimen(const Cast& cast) const {
+  return {cast, learner, static_cast<uint32_t>(dialogues), static_cast<uint32_t>(rounds())};
+}
+
+Wave::Wave(Environment& environment, const Cast& cast, const Schedule& schedule, std::vector<RunSpec> specs)
+    : schedule_(schedule),
+      users_(cast.size),
+      specs_(std::move(specs)),
+      curricula_(curricula_for(specs_, users_)),
+      population_(environment, schedule.regimen(cast), plans()) {}
+
+RunPlan Wave::plan(int run) const {
+  const RunSpec& spec = specs_[run];
+  const Curriculum& curriculum = curricula_[run];
+  RunPlan plan;
+  plan.seed = spec.seed;
+  plan.shaped_reward = spec.shaped_reward;
+  plan.epsilon_since = static_cast<uint32_t>(curriculum.reset_at());
+  plan.epsilon = plan.epsilon_since > 0 ? schedule_.learner.epsilon_after_reset : schedule_.learner.epsilon;
+  // Summed from the end, so that users past the last one in use have no chance at all.
+  double later = 0;
+  for (int user = users_ - 1; user >= 0; --user) {
+    plan.cumulative[user] = static_cast<float>(1 - later);
+    later += curriculum.probabilities()[user];
+  }
+  for (int user = 0; curriculum.probabilities()[user] == 0; ++user) plan.cumulative[user] = 0;
+  if (!spec.tests_all_users) {
+    plan.untested = ~0U;
+    for (const int user : spec.strategy.users) plan.untested &= ~bit(user);
+  }
+  return plan;
+}
+
+std::vector<RunPlan> Wave::plans() const {
+  std::vector<RunPlan> plans(specs_.size());
+  for (int run = 0; run < size(); ++run) plans[run] = plan(run);
+  return plans;
+}
+
+bool Wave::advance(const Observer& observe) {
+  const int until_test = std::min(schedule_.test_every - dialogues_played() % schedule_.test_every,
+                                  schedule_.dialogues - dialogues_played());
+  const int count = std::min(schedule_.learner.batch, until_test);
+  population_.train_round(count);
+  if (count == until_test) test(observe);
+  return count == until_test;
+}
+
+Curriculum::Verdict Wave::judge(const TestRecord& record) {
+  const RunSpec& spec = specs_[record.run];
+  require(
+      record.optimizer.adam.refused == 0,
+      "the gradient of {} with seed {} became NaN or infinite after {} updates; lower learner.learning_rate",
+      spec.strategy.name, spec.seed, record.optimizer.adam.steps);
+  std::vector<double> success(users_);
+  std::vector<int64_t> played(users_);
+  for (int user = 0; user < users_; ++user) {
+    success[user] = Score::of(record.tested[user]).success / 100;
+    played[user] = record.trained[user].dialogues;
+  }
+  const Curriculum::Verdict verdict = curricula_[record.run].observe(dialogues_played(), success, played);
+  if (verdict.is_best) population_.keep(record.run);
+  if (verdict.reset) population_.empty_replay(record.run);
+  return verdict;
+}
+
+void Wave::test(const Observer& observe) {
+  const std::vector<Tally> tested = population_.test(Population::Weights::kLatest, Stream::kTest,
+                                                     dialogues_played(), schedule_.test_dialogues);
+  const std::vector<Tally> trained = population_.take_training_tallies();
+  const std::vector<OptimizerState> optimizers = population_.optimizer_states();
+  for (int run = 0; run < size(); ++run) {
+    const size_t first = static_cast<size_t>(run) * users_;
+    TestRecord record{run,
+                      std::span(tested).subspan(first, users_),
+                      std::span(trained).subspan(first, users_),
+                      optimizers[run],
+                      {}};
+    record.verdict = judge(record);
+    if (observe) observe(record);
+  }
+  population_.set_plans(plans());
+
+  double successes = 0;
+  double dialogues = 0;
+  for (size_t cell = 0; cell < tested.size(); ++cell) {
+    successes += Score::of(tested[cell]).success * tested[cell].dialogues;
+    dialogues += tested[cell].dialogues;
+    training_turns_ += trained[cell].turns;
+  }
+  mean_success_ = successes / dialogues;
+}
+
+std::string Wave::note() const { return fmt::format("success {:.1f}%", mean_success_); }
+
+void Wave::save(TensorFile& file) const {
+  Json state = {{"training_turns", training_turns_}, {"curricula", Json::array()}};
+  for (const Curriculum& curriculum : curricula_) state["curricula"].push_back(curriculum.state());
+  file.put_bytes("wave.json", state.dump());
+  population_.save(file);
+}
+
+void Wave::restore(const TensorFile& file) {
+  const Json state = parse_json(file.at("wave.json").bytes, file.origin());
+  state.at("training_turns").get_to(training_turns_);
+  for (int run = 0; run < size(); ++run) curricula_[run].restore(state.at("curricula").at(run));
+  population_.restore(file);
+  population_.set_plans(plans());
+}
+
+int wave_size(const Backend& backend, const Task& task, const Regimen& regimen, int least, const char* keys) {
+  // Half of the memory is left for the networks, for tests, and for the copy made while saving.
+  const size_t per_run = Population::bytes_per_run(task.tables, regimen);
+  const size_t budget = backend.free_memory() / 2;
+  require(least * per_run <= budget,
+          "the job is too big for memory: {} at once {} {} MB, and {} MB can be used; lower {}",
+          least == 1 ? "one run" : fmt::format("{} runs", least), least == 1 ? "needs" : "need",
+          least * per_run >> 20, budget >> 20, keys);
+  // A CPU gains nothing from more runs than it has threads, and is faster while their weights stay in its
+  // caches.
+  const size_t useful = backend.device() == Device::kCuda ? kMaxRuns : 4 * backend.threads();
+  return std::max(least, static_cast<int>(std::min(useful, budget / per_run)));
+}
+
+}  // namespace throng
