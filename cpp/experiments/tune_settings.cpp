@@ -3,33 +3,12 @@
 #include <cmath>
 #include <numbers>
 
+#include "nn/gpt2_settings.hpp"
+
 namespace throng {
 namespace {
 
 constexpr int kMillion = 1000000;
-
-Gpt2Config read_sizes(const Settings& model) {
-  Gpt2Config sizes;
-  sizes.vocabulary = model.small_integer("vocabulary", 2000, {257, kMillion});
-  sizes.positions = model.small_integer("positions", 256, {2, 65536});
-  sizes.width = model.small_integer("width", 128, {1, 4096});
-  sizes.layers = model.small_integer("layers", 2, {1, 96});
-  sizes.heads = model.small_integer("heads", 2, {1, 256});
-  sizes.inner = 4 * sizes.width;
-  if (sizes.width % sizes.heads != 0) model.reject("heads", "must divide the width");
-  return sizes;
-}
-
-AdamSettings read_adam(const Settings& training) {
-  const auto number = [&](const char* key, double fallback, Settings::Range<double> range) {
-    return static_cast<float>(training.number(key, fallback, range));
-  };
-  return {.beta1 = number("beta1", 0.9, {0, 0.99999}),
-          .beta2 = number("beta2", 0.999, {0, 0.99999}),
-          .epsilon = number("epsilon", 1e-8, {1e-20, 1}),
-          .weight_decay = number("weight_decay", 0.01, {0, 10}),
-          .max_gradient_norm = number("max_gradient_norm", 1, {0, kMillion})};
-}
 
 }  // namespace
 
@@ -42,8 +21,7 @@ double LearningRateSchedule::at(int64_t step, int64_t total) const {
 
 TuneSettings::TuneSettings(const Settings& config) {
   seed = config.integer("seed", 0, {0, INT64_MAX});
-  const Settings::Texts precisions = {"auto", "fp32", "bf16"};
-  precision = precisions[config.choice("precision", precisions)];
+  precision = read_precision(config);
 
   const Settings data = config.section("data");
   train = data.text("train");
@@ -55,7 +33,9 @@ TuneSettings::TuneSettings(const Settings& config) {
 
   const Settings source = config.section("model");
   model = source.text("from");
-  if (model == "scratch") scratch = read_sizes(source);
+  if (model == "scratch")
+    scratch = read_gpt2_sizes(source,
+                              {.vocabulary = 2000, .positions = 256, .width = 128, .layers = 2, .heads = 2});
   for (const std::string& text : source.texts("added_tokens", Settings::Texts{}))
     added_tokens.push_back({text});
   compact_vocabulary = source.flag("compact_vocabulary", false);
@@ -69,7 +49,7 @@ TuneSettings::TuneSettings(const Settings& config) {
   schedule.warmup_steps = training.small_integer("warmup_steps", 0, {0, kMillion});
   schedule.decay =
       static_cast<LearningRateSchedule::Decay>(training.choice("schedule", {"linear", "cosine", "constant"}));
-  adam = read_adam(training);
+  adam = read_adamw(training);
   log_every = training.small_integer("log_every", 10, {1, kMillion});
   validate_every = training.small_integer("validate_every", 0, {0, kMillion});
   save_seconds = training.number("save_seconds", 300, {0, kMillion});

@@ -34,6 +34,9 @@ class BpeTokenizer {
   static BpeTokenizer load(const Path& folder);
   /// Writes `tokenizer.json` and `tokenizer_config.json`.
   void save(const Path& folder) const;
+  /// The text of a `tokenizer.json`, which holds the whole tokenizer.
+  [[nodiscard]] std::string to_json() const;
+  static BpeTokenizer from_json(std::string_view text, const std::string& origin);
 
   /// Learns up to `size` tokens: the 256 bytes, merges of the pairs that `texts` hold at least twice,
   /// `<|endoftext|>`, and last `added`, which are cut out of the texts before counting.

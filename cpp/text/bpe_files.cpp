@@ -113,6 +113,10 @@ class BpeFiles {
     const SortedJson settings = exists(settings_path) ? read(settings_path) : SortedJson::object();
     const SortedJson json = exists(folder / "tokenizer.json") ? read(folder / "tokenizer.json")
                                                               : read_separate_files(folder, settings);
+    return from_json(json, settings);
+  }
+
+  static BpeTokenizer from_json(const SortedJson& json, const SortedJson& settings) {
     check_supported(json);
     require(!is_set(settings, "add_bos_token"), "the setting add_bos_token is not supported");
     BpeTokenizer tokenizer = from_model(json.at("model"));
@@ -137,7 +141,7 @@ class BpeFiles {
     return tokenizer;
   }
 
-  static void save(const BpeTokenizer& tokenizer, const Path& folder) {
+  static std::string to_json(const BpeTokenizer& tokenizer) {
     const Spelling spelling;
     SortedJson vocabulary = SortedJson::object();
     std::vector<std::string> spelt;
@@ -170,11 +174,7 @@ class BpeFiles {
                              {"post_processor", byte_level},
                              {"decoder", byte_level},
                              {"model", {{"type", "BPE"}, {"vocab", vocabulary}, {"merges", merges}}}};
-    const SortedJson settings = {{"tokenizer_class", "GPT2Tokenizer"},
-                                 {"add_prefix_space", tokenizer.prefix_space_},
-                                 {"clean_up_tokenization_spaces", false}};
-    write_atomically(folder / "tokenizer.json", json.dump());
-    write_atomically(folder / "tokenizer_config.json", settings.dump(2) + "\n");
+    return json.dump();
   }
 
  private:
@@ -213,6 +213,22 @@ BpeTokenizer BpeTokenizer::load(const Path& folder) {
   }
 }
 
-void BpeTokenizer::save(const Path& folder) const { BpeFiles::save(*this, folder); }
+BpeTokenizer BpeTokenizer::from_json(std::string_view text, const std::string& origin) {
+  try {
+    return BpeFiles::from_json(SortedJson::parse(text), SortedJson::object());
+  } catch (const std::exception& error) {
+    fail("cannot load the tokenizer in {}: {}", origin, error.what());
+  }
+}
+
+std::string BpeTokenizer::to_json() const { return BpeFiles::to_json(*this); }
+
+void BpeTokenizer::save(const Path& folder) const {
+  const SortedJson settings = {{"tokenizer_class", "GPT2Tokenizer"},
+                               {"add_prefix_space", prefix_space_},
+                               {"clean_up_tokenization_spaces", false}};
+  write_atomically(folder / "tokenizer.json", to_json());
+  write_atomically(folder / "tokenizer_config.json", settings.dump(2) + "\n");
+}
 
 }  // namespace throng

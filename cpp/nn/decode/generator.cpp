@@ -50,8 +50,8 @@ GeneratorOptions GeneratorOptions::with_defaults(Backend& backend, const Gpt2Con
 namespace {
 
 Model::Sizes model_sizes(const GeneratorOptions& options) {
-  // The products are tuned for a step in which every seat decodes.
-  const int pinned_rows = std::min(round_up(options.seats, 64), options.step_rows);
+  const int tuned_rows = options.tuned_rows > 0 ? options.tuned_rows : options.seats;
+  const int pinned_rows = std::min(round_up(tuned_rows, 64), options.step_rows);
   return {options.dtype, options.step_rows, static_cast<int>(options.cache_tokens / kPageTokens),
           options.batch_invariant ? pinned_rows : 0};
 }

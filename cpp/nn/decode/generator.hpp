@@ -26,6 +26,7 @@ struct GeneratorOptions {
   /// True makes a request's result independent of its batch, the cache and the drafts, bit for bit. False
   /// lets a GPU choose kernels by the size of the step, which is faster for a few requests.
   bool batch_invariant = true;
+  int tuned_rows = 0;  ///< The size of step that invariant kernels are chosen for; by default, the seats.
 
   /// Also checks the options.
   [[nodiscard]] GeneratorOptions with_defaults(Backend& backend, const Gpt2Config& config) const;
