@@ -17,6 +17,9 @@ class CudaRlOps final : public RlOps {
   void remember_acts(const ActCache& cache, int count) override {
     kernels::remember_acts(cache, count, stream_);
   }
+  void remember_replies(const ReplyCache& cache, int model, int count) override {
+    kernels::remember_replies(cache, model, count, stream_);
+  }
   void file_episodes(const Replay& job, uint32_t first, int count) override {
     kernels::file_episodes(job, first, count, stream_);
   }

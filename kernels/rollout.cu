@@ -12,6 +12,7 @@ namespace {
 
 constexpr int kWarpLanes = 32;
 constexpr int kWarps = 2;
+constexpr int kThreads = 256;
 
 /// Both strides are an odd number of words, so that lanes fall in different banks.
 struct WarpScratch {
@@ -65,6 +66,11 @@ __global__ void store_answers(ActCache cache, int count) {
   if (request < count) cache.remember(request);
 }
 
+__global__ void store_replies(ReplyCache cache, int model, int count) {
+  const int request = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
+  if (request < count) cache.remember(model, request);
+}
+
 }  // namespace
 
 void play(const Rollout& job, cudaStream_t stream) {
@@ -76,9 +82,14 @@ void play(const Rollout& job, cudaStream_t stream) {
 }
 
 void remember_acts(const ActCache& cache, int count, cudaStream_t stream) {
-  constexpr int kThreads = 256;
   if (count == 0) return;
   store_answers<<<ceil_div(count, kThreads), kThreads, 0, stream>>>(cache, count);
+  THRONG_CHECK_LAUNCH();
+}
+
+void remember_replies(const ReplyCache& cache, int model, int count, cudaStream_t stream) {
+  if (count == 0) return;
+  store_replies<<<ceil_div(count, kThreads), kThreads, 0, stream>>>(cache, model, count);
   THRONG_CHECK_LAUNCH();
 }
 

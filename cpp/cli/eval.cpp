@@ -6,7 +6,8 @@
 #include "experiments/statistics.hpp"
 #include "report/text_table.hpp"
 #include "rl/act_classifier.hpp"
-#include "rl/evaluation.hpp"
+#include "rl/transcript.hpp"
+#include "users/kinds.hpp"
 
 namespace throng::cli {
 namespace {
@@ -21,7 +22,9 @@ struct EvalOptions : CommonOptions {
   int dialogues = 2000;
   int64_t seed = 0;
   std::string classifier;
+  std::string models;
   std::string transcripts;
+  bool no_cache = false;
   bool language = false;
 };
 
@@ -35,6 +38,14 @@ TensorFile classifier_for(Backend& backend, const Task& task, const EvalOptions&
                              std::filesystem::exists(beside_policy);
   if (options.classifier.empty() && !in_run_folder) return act_classifier(backend, task);
   return load_act_classifier(options.classifier.empty() ? beside_policy : Path(options.classifier), task);
+}
+
+UserKinds user_kinds(const EvalOptions& options) {
+  if (options.models.empty()) return {};
+  const Settings models = Settings::load(options.models).section("models");
+  UserKinds kinds(models);
+  models.reject_unknown_keys();
+  return kinds;
 }
 
 void print_table(const Words& users, const Evaluation& evaluation, int dialogues) {
@@ -60,6 +71,8 @@ Json scores_as_json(const Words& users, const Evaluation& evaluation, int dialog
       out[name + "_interval"][users[user]] = {interval.low, interval.high};
     }
     out["turns"][users[user]] = score.turns;
+    for (int ending = index_of(Ending::kUnsatisfied); ending < kEndings; ++ending)
+      out["failures"][users[user]][kEndingNames[ending]] = score.failures[ending];
   }
   return out;
 }
@@ -94,7 +107,7 @@ void eval(const EvalOptions& options) {
   const auto backend = options.open_backend();
   Task task = Task::load(options.task, options.data_folder());
   const TestedPolicy policy = TestedPolicy::named(options.policy, task);
-  task.add_trained_users(*backend, options.users);
+  user_kinds(options).add(*backend, task, options.users);
   const Words users = options.users.empty() ? task.users : options.users;
   const Trial trial{cast_of(task, users), options.dialogues, static_cast<uint64_t>(options.seed),
                     transcribe || options.language};
@@ -104,15 +117,16 @@ void eval(const EvalOptions& options) {
   const TensorFile classifier = classifier_for(*backend, task, options);
   fmt::print(stderr, "policy: {}\nclassifier: {}\n", options.policy, classifier.origin());
 
-  Environment environment(*backend, task, classifier);
+  Environment environment(*backend, task, classifier,
+                          options.no_cache ? 0 : Environment::kDefaultCacheEntries);
   const Evaluation evaluation = evaluate(environment, policy, trial);
   if (transcribe) {
     std::string text;
-    for (const Outcome& outcome : evaluation.outcomes)
-      text += transcript(task, policy, trial, outcome) + "\n";
+    for (size_t index = 0; index < evaluation.outcomes.size(); ++index)
+      text += throng::transcribe(environment, evaluation, index).text() + "\n";
     write_atomically(options.transcripts, text);
   }
-  const auto speakers = [&] { return user_language(task, policy, trial, evaluation.outcomes); };
+  const auto speakers = [&] { return user_language(environment, evaluation); };
   if (!options.json) {
     print_table(users, evaluation, options.dialogues);
     if (options.language) print_language(users, speakers());
@@ -146,6 +160,10 @@ void add_eval_command(CLI::App& app) {
       ->capture_default_str();
   command.add_option("--classifier", options->classifier,
                      "An act classifier; by default the policy's own, or the task's");
+  command.add_option("--models", options->models,
+                     "A config whose [models] sets the size and training of users' networks");
+  command.add_flag("--no-cache", options->no_cache,
+                   "Send every request through its network; the dialogues are the same");
   command.add_option("--transcripts", options->transcripts, "Save the dialogues to this new text file");
   command.add_flag("--language", options->language, "Also measure the length and variety of what users say");
   options->add_to(command);

@@ -157,6 +157,10 @@ class CpuRlOps final : public RlOps {
     for (int request = 0; request < count; ++request) cache.remember(request);
   }
 
+  void remember_replies(const ReplyCache& cache, int model, int count) override {
+    for (int request = 0; request < count; ++request) cache.remember(model, request);
+  }
+
   void file_episodes(const Replay& job, uint32_t first, int count) override {
     for_each_part(job.runs, 1, kEpisodeGrain, [&](int run, int /*part*/) { job.file(run, first, count); });
   }

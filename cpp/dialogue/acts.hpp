@@ -24,6 +24,7 @@ constexpr int kValueSlots = kMaxSearchSlots + kMaxBookingSlots;
 /// One bit for each slot.
 using SlotSet = uint16_t;
 constexpr SlotSet kSearchSlots = bit(kMaxSearchSlots) - 1;
+constexpr SlotSet kEveryValueSlot = bit(kValueSlots) - 1;
 
 using ValueId = uint16_t;
 constexpr ValueId kNoValue = 0;
@@ -122,7 +123,9 @@ enum class Draw : uint8_t {
   kExplore,
   kAction,
   kSlotAsked,
-  kBooking
+  kBooking,
+  kValue,
+  kNoise
 };
 
 }  // namespace throng

@@ -21,9 +21,7 @@ class AgendaUser {
  public:
   /// Takes on the goal and opens the dialogue.
   THRONG_HD void start(const Goal& goal, RandomKey key) {
-    for (int slot = 0; slot < kValueSlots; ++slot) wishes_.values[slot] = goal.first[slot];
-    wishes_.slots = goal.first_slots;
-    wishes_.requests = goal.requests;
+    wishes_ = Wishes::of(goal);
     fallbacks_ = goal.second_slots;
     say({UserAct::kInformType, random_subset(wishes_.slots & kSearchSlots, key.at(Draw::kSubset))});
   }
@@ -46,6 +44,7 @@ class AgendaUser {
            (!has_said(UserAct::kMakeReservation) || bookings_.clean());
   }
 
+  [[nodiscard]] THRONG_HD bool faulted() const { return results_.failed || info_.failed || bookings_.failed; }
   [[nodiscard]] THRONG_HD const UserTurn& turn() const { return turn_; }
   [[nodiscard]] THRONG_HD const Wishes& wishes() const { return wishes_; }
 
@@ -103,10 +102,7 @@ class AgendaUser {
   THRONG_HD UserTurn fall_back(const Goal& goal, SlotSet among, UserAct act) {
     const SlotSet changed = fallbacks_ & among;
     if (changed == 0) return {UserAct::kGoodbye, 0};
-    for (int slot = 0; slot < kValueSlots; ++slot) {
-      if (has_bit(changed, slot)) wishes_.values[slot] = goal.second[slot];
-    }
-    wishes_.slots |= changed;
+    wishes_.take_second_choice(goal, changed);
     fallbacks_ &= ~changed;
     return {act, changed};
   }

@@ -64,6 +64,18 @@ struct Wishes {
   SlotSet slots = 0;
   SlotSet requests = 0;
 
+  static THRONG_HD Wishes of(const Goal& goal) {
+    Wishes wishes{.slots = goal.first_slots, .requests = goal.requests};
+    for (int slot = 0; slot < kValueSlots; ++slot) wishes.values[slot] = goal.first[slot];
+    return wishes;
+  }
+
+  THRONG_HD void take_second_choice(const Goal& goal, SlotSet changed) {
+    for (uint32_t left = changed; left != 0; left &= left - 1)
+      values[lowest_bit(left)] = goal.second[lowest_bit(left)];
+    slots |= changed;
+  }
+
   [[nodiscard]] THRONG_HD Constraints constraints() const { return {values, uint32_t{slots} & kSearchSlots}; }
   [[nodiscard]] THRONG_HD ValueId value_of(int slot) const {
     return has_bit(slots, slot) ? values[slot] : kDontCare;

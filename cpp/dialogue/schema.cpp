@@ -49,6 +49,8 @@ Slot read_slot(const Settings& settings, const TaskPaths& paths) {
     for (const std::string& value : values_from_file(settings.section("values_from"), paths))
       slot.values.push_back(value);
   }
+  if (settings.has("invented_from"))
+    slot.invented = values_from_file(settings.section("invented_from"), paths);
   slot.never = settings.texts("never", Words{});
   slot.optional_words = settings.texts("optional_words", Words{});
   slot.not_after = settings.texts("not_after", Words{});

@@ -35,6 +35,7 @@ struct Slot {
   Words optional_words;     ///< A value is also recognised without the first of these that it holds.
   Words not_after;          ///< "i ask": the last word is no value when it follows the first.
   Words cues;
+  Words invented;  ///< What a user with a network may say when its goal lacks this slot.
 
   [[nodiscard]] bool takes_value() const { return role != Role::kRequest; }
   [[nodiscard]] bool in_database() const { return role != Role::kBooking; }

@@ -22,6 +22,9 @@ class SentenceBook {
   [[nodiscard]] const std::string& text(int32_t sentence) const;
   /// In lower case, with `values[slot]` for each placeholder.
   [[nodiscard]] std::string with_values(int32_t sentence, const ValueId* values) const;
+  /// A message's sentence and clause, with placeholders or with the user's values.
+  [[nodiscard]] std::string text(Message message) const;
+  [[nodiscard]] std::string user_text(Message message, const Wishes& wishes) const;
 
   /// Copies new sentences to the device.
   void publish();
@@ -29,13 +32,13 @@ class SentenceBook {
   [[nodiscard]] TaskView on_device(TaskView view) const;
   [[nodiscard]] TaskView on_host() const;
 
+  [[nodiscard]] const Task& task() const { return task_; }
   [[nodiscard]] int32_t first_written() const { return static_cast<int32_t>(task_.sentences.size()); }
   [[nodiscard]] const Words& written() const { return written_; }
 
  private:
-  [[nodiscard]] int32_t token_for(const std::string& word) const;
-
   const Task& task_;
+  std::array<int, kValueSlots> longest_values_;
   std::vector<Phrase> sentences_;
   std::vector<int32_t> pieces_;
   Words written_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "dialogue/acts.hpp"
+#include "dialogue/mind.hpp"
 
 namespace throng {
 
@@ -33,10 +34,17 @@ struct Token {
   bool is_time = false;
 };
 
+/// What the judge of users with networks looks for in a sentence.
+enum class Manner : uint8_t { kFarewell, kAsksForDetails, kAsksForReference, kSpeaksOfBooking, kOneWord };
+
+THRONG_HD bool has_manner(uint8_t manners, Manner manner) { return has_bit(manners, index_of(manner)); }
+
 /// Tokens in `pieces`. In a sentence, the piece `-1 - slot` stands for that slot's value.
 struct Phrase {
   Range pieces;
   SlotSet request_cues = 0;  ///< The request slots whose cue words its text holds.
+  SlotSet slots = 0;         ///< Those whose values it takes.
+  uint8_t manner = 0;        ///< A set of `Manner`s.
 };
 
 struct TrieNode {
@@ -66,6 +74,11 @@ struct Wording {
   int32_t menus = 0;  ///< Where this user's rows of `menus` start.
   /// For each search slot, a clause that says it does not matter. A user without these says "dontcare".
   Range indifference[kMaxSearchSlots];
+
+  Mind mind = Mind::kAgenda;
+  SecondChoice second_choice = SecondChoice::kOnSecondMention;
+  int32_t model = kNone;          ///< A position in `Task::models`.
+  int32_t no_preference = kNone;  ///< What `Mind::kActs` says when it informs of nothing.
 };
 
 struct TaskShape {
@@ -79,7 +92,8 @@ struct TaskShape {
   float booking_rate = 0;
   int time_slot = kNone;
   int count_cue_count = 0;
-  int32_t marks[kValueSlots] = {};  ///< The token that replaces a value of each slot.
+  int32_t marks[kValueSlots] = {};   ///< The token that replaces a value of each slot.
+  Range invented[kValueSlots] = {};  ///< Each slot's part of `invented_values`.
 
   [[nodiscard]] THRONG_HD int name_slot() const { return search_slots - 1; }
   [[nodiscard]] THRONG_HD SlotSet askable() const { return bit(name_slot()) - 1; }
@@ -125,6 +139,7 @@ struct TaskArrays : TaskShape {
   Array<int32_t> menus;        ///< [user][system sentence][user act]: where that act's `choices` start.
   Array<Range> choices;        ///< For each set of slots, its `candidates`.
   Array<Candidate> candidates;
+  Array<ValueId> invented_values;
 };
 
 template <class T>
@@ -152,7 +167,8 @@ TaskView view_of(const TaskTables& tables, Place place) {
           place("wordings", tables.wordings),
           place("menus", tables.menus),
           place("choices", tables.choices),
-          place("candidates", tables.candidates)};
+          place("candidates", tables.candidates),
+          place("invented_values", tables.invented_values)};
 }
 
 inline TaskView host_view(const TaskTables& tables) {

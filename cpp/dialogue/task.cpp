@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/error.hpp"
+#include "dialogue/manner.hpp"
 #include "dialogue/wording.hpp"
 #include "text/regex.hpp"
 
@@ -63,6 +64,12 @@ int Task::user_index(const std::string& name) const {
   return static_cast<int>(found - users.begin());
 }
 
+void Task::require_users(const Words& names) const {
+  for (const std::string& name : names) {
+    if (std::ranges::count(users_on_request, name) == 0) static_cast<void>(user_index(name));
+  }
+}
+
 std::string Task::system_text(const SystemTurn& turn) const {
   Fields fields;
   Words asked;
@@ -74,24 +81,43 @@ std::string Task::system_text(const SystemTurn& turn) const {
   return fill_fields(system_wording[index_of(turn.act)], fields);
 }
 
-std::string Task::user_text(Message message, const Wishes& wishes) const {
+std::string Task::with_values(const std::string& text, SlotSet slots, const ValueId* chosen) const {
   static const Regex word_or_gap(R"(\w+|\W+)");
-  const Range pieces = tables.sentences[message.sentence].pieces;
-  SlotSet filled = 0;
-  for (const int32_t piece : std::span(tables.pieces).subspan(pieces.first, pieces.count)) {
-    if (piece < 0) filled |= bit(-1 - piece);
+  const std::vector<const Slot*> filled = schema.value_slots(slots);
+  std::string said;
+  for (const std::string_view part : word_or_gap.find_all(text)) {
+    const auto slot = std::ranges::find(filled, part, &Slot::placeholder);
+    said += slot == filled.end() ? part : values[chosen[(*slot)->index]];
   }
-  std::string text;
-  for (std::string_view part : word_or_gap.find_all(sentences[message.sentence].text)) {
-    for (const Slot* slot : schema.value_slots(filled)) {
-      if (part != slot->placeholder) continue;
-      part = values[wishes.value_of(slot->index)];
-      break;
+  return lower_case(said);
+}
+
+SplitSentence Task::split_sentence(std::string text, SlotSet slots) const {
+  const std::vector<const Slot*> filled = schema.value_slots(slots);
+  for (const Slot* slot : filled) {
+    // A goal's time is whole, and extraction would take an "am" or "pm" after it as a part of it.
+    if (slot->kind == Kind::kTime && text.find(slot->placeholder) != std::string::npos) {
+      text = Regex(fmt::format(R"(\b({}) [ap]m\b)", slot->placeholder)).replace_all(text, "$1");
     }
-    text += part;
   }
-  if (message.clause != kNone) text += (text.empty() ? "" : " ") + sentences[message.clause].text;
-  return lower_case(text);
+  SplitSentence split{text, normalizer.tokens(text), {}, {}};
+  Words fixed_words;
+  for (const std::string& word : split.words) {
+    const auto slot = std::ranges::find(filled, word, &Slot::placeholder);
+    split.slots.push_back(slot == filled.end() ? kNone : (*slot)->index);
+    if (slot == filled.end()) {
+      fixed_words.push_back(word);
+    } else {
+      split.phrase.slots |= bit((*slot)->index);
+    }
+  }
+  for (const Slot* slot : filled) {
+    for (size_t at = 0; (at = text.find(slot->placeholder)) != std::string::npos;)
+      text.erase(at, slot->placeholder.size());
+  }
+  split.phrase.request_cues = request_cues_in(schema, text);
+  split.phrase.manner = manner_of(fixed_words);
+  return split;
 }
 
 std::vector<int32_t> Task::classifier_input(const std::string& delexicalised) const {
@@ -101,7 +127,13 @@ std::vector<int32_t> Task::classifier_input(const std::string& delexicalised) co
   return ids;
 }
 
-std::string Task::fingerprint() const { return sha256(fields_of(tables) + join(users)).substr(0, 16); }
+std::string Task::fingerprint() const {
+  std::string parts = fields_of(tables) + join(users);
+  for (size_t user = 0; user < users.size(); ++user) {
+    if (tables.wordings[user].model != kNone) parts += user_signatures[user];
+  }
+  return sha256(parts).substr(0, 16);
+}
 
 int32_t Task::add_token(const std::string& text) {
   const int id = tokens.add(text);
@@ -137,25 +169,14 @@ ValueId Task::add_value(const std::string& text) {
   return static_cast<ValueId>(id);
 }
 
-int32_t Task::add_sentence(std::string text, UserAct act, SlotSet slots) {
-  for (const Slot* slot : schema.value_slots(slots)) {
-    // A goal's time is whole, and extraction would take an "am" or "pm" after it as a part of it.
-    if (slot->kind == Kind::kTime && text.find(slot->placeholder) != std::string::npos) {
-      text = Regex(fmt::format(R"(\b({}) [ap]m\b)", slot->placeholder)).replace_all(text, "$1");
-    }
+int32_t Task::add_sentence(const std::string& text, UserAct act, SlotSet slots) {
+  SplitSentence split = split_sentence(text, act == UserAct::kAskInfo ? 0 : slots);
+  const Range pieces = split.phrase.pieces = add_tokens(split.words);
+  for (int i = 0; i < pieces.count; ++i) {
+    if (split.slots[i] != kNone) tables.pieces[pieces.first + i] = -1 - split.slots[i];
   }
-  const Words words = normalizer.tokens(text);
-  const Range pieces = add_tokens(words);
-  std::string fixed_text = text;
-  for (const Slot* slot : schema.value_slots(act == UserAct::kAskInfo ? 0 : slots)) {
-    for (int i = 0; i < pieces.count; ++i) {
-      if (words[i] == slot->placeholder) tables.pieces[pieces.first + i] = -1 - slot->index;
-    }
-    for (size_t at = 0; (at = fixed_text.find(slot->placeholder)) != std::string::npos;)
-      fixed_text.erase(at, slot->placeholder.size());
-  }
-  tables.sentences.push_back({pieces, request_cues_in(schema, fixed_text)});
-  sentences.push_back({text, act});
+  tables.sentences.push_back(split.phrase);
+  sentences.push_back({split.text, act});
   return static_cast<int32_t>(sentences.size()) - 1;
 }
 

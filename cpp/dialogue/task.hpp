@@ -7,12 +7,11 @@
 #include "dialogue/schema.hpp"
 #include "dialogue/speech.hpp"
 #include "dialogue/tables.hpp"
+#include "dialogue/user_model.hpp"
 #include "text/vocabulary.hpp"
 #include "text/words.hpp"
 
 namespace throng {
-
-class Backend;
 
 /// A delexicalised user sentence and its act.
 struct ActExample {
@@ -27,13 +26,23 @@ struct ActExamples {
   std::vector<ActExample> test;
 };
 
+struct SplitSentence {
+  std::string text;
+  Words words;
+  std::vector<int> slots;  ///< For each word, the slot whose value replaces it, or `kNone`.
+  Phrase phrase;           ///< Without its pieces.
+};
+
 /// A search-and-book task: its tables for the rules, and the strings behind their numbers.
 struct Task {
   /// `name` is a task that comes with Throng, or the path of a folder with a task.toml.
   static Task load(const std::string& name, const Path& data);
-  /// Adds those of `names` that speak through a model, training any that the cache folder lacks. The other
-  /// users, the state and the classifier stay as they are.
+  /// Adds those of `names` that follow an agenda in a model's words, training any that the cache folder
+  /// lacks. The other users, the state and the classifier stay as they are.
   void add_trained_users(Backend& backend, const Words& names);
+  /// `voice` names the user whose wording is given to a network's acts.
+  void add_model_user(Backend& backend, const std::string& name, const TrainedUser& user,
+                      const std::string& voice);
 
   TaskPaths paths;
   std::string description;
@@ -42,7 +51,11 @@ struct Task {
   Normalizer normalizer;
   TaskTables tables;
   Words users;
-  Words users_on_request;  ///< These need a model, and join `users` through `add_trained_users`.
+  /// [user]: a hash of what its training decided; empty for a user that needs no model.
+  Words user_signatures;
+  Words user_descriptions;  ///< [user]; empty likewise.
+  Words users_on_request;   ///< These need a model, and join `users` through `UserKinds::add`.
+  std::vector<UserModelFactory> models;
   ActExamples examples;
   int classifier_hidden = 0;
   std::array<std::string, kSystemActs> system_wording;
@@ -56,8 +69,18 @@ struct Task {
 
   /// The position of a user that must exist.
   [[nodiscard]] int user_index(const std::string& name) const;
+  /// Fails unless each is a user, or a user on request.
+  void require_users(const Words& names) const;
+  [[nodiscard]] Path user_file(const std::string& name) const {
+    return paths.task / "users" / (name + ".toml");
+  }
   [[nodiscard]] std::string system_text(const SystemTurn& turn) const;
-  [[nodiscard]] std::string user_text(Message message, const Wishes& wishes) const;
+  /// `text` in lower case, with `chosen[slot]` for the placeholder of each of `slots`.
+  [[nodiscard]] std::string with_values(const std::string& text, SlotSet slots, const ValueId* chosen) const;
+  /// The placeholders of `slots` will be filled in; any other stays in the text.
+  [[nodiscard]] SplitSentence split_sentence(std::string text, SlotSet slots) const;
+  /// The word's token, or one that the system reads the same. It needs `add_model_words`.
+  [[nodiscard]] int32_t nearest_token(const std::string& word) const;
   [[nodiscard]] std::vector<int32_t> classifier_input(const std::string& delexicalised) const;
   /// Changes if anything changes that could alter a dialogue.
   [[nodiscard]] std::string fingerprint() const;
@@ -66,8 +89,7 @@ struct Task {
   int32_t add_token(const std::string& text);
   Range add_tokens(const Words& words);
   ValueId add_value(const std::string& text);
-  /// The placeholders of `slots` will be filled in; any other stays in the text.
-  int32_t add_sentence(std::string text, UserAct act, SlotSet slots);
+  int32_t add_sentence(const std::string& text, UserAct act, SlotSet slots);
 };
 
 }  // namespace throng

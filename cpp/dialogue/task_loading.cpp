@@ -9,6 +9,7 @@
 #include "dialogue/examples.hpp"
 #include "dialogue/goals.hpp"
 #include "dialogue/lexicon.hpp"
+#include "dialogue/model_words.hpp"
 #include "dialogue/task.hpp"
 #include "dialogue/wording.hpp"
 
@@ -101,19 +102,21 @@ Task Task::load(const std::string& name, const Path& data) {
 }
 
 void Task::add_trained_users(Backend& backend, const Words& names) {
-  const auto on_request = [&](const std::string& name) {
-    return std::ranges::count(users_on_request, name) > 0;
-  };
-  // A misspelt name is refused before any training.
+  require_users(names);
   for (const std::string& name : names) {
-    if (!on_request(name)) static_cast<void>(user_index(name));
-  }
-  for (const std::string& name : names) {
-    if (!on_request(name)) continue;
+    if (std::ranges::count(users_on_request, name) == 0) continue;
     add_trained_wording(*this, name, backend);
     link_tokens(*this);
     index_rows(tables);
   }
+}
+
+void Task::add_model_user(Backend& backend, const std::string& name, const TrainedUser& user,
+                          const std::string& voice) {
+  if (models.empty()) add_model_words(*this);
+  add_model_wording(*this, name, user, voice, backend);
+  link_tokens(*this);
+  index_rows(tables);
 }
 
 }  // namespace throng

@@ -63,7 +63,8 @@ class TemplateVoice final : public Voice {
   }
 
   [[nodiscard]] std::vector<WeightedSentence> replies(UserTurn turn) const override {
-    const Template& chosen = at_opening_ ? opening_ : by_act_[index_of(turn.act)];
+    const Template& chosen =
+        at_opening_ && turn.act == UserAct::kInformType ? opening_ : by_act_[index_of(turn.act)];
     Words phrases;
     for (const Slot* slot : schema_.slots_of(turn.act, turn.slots))
       phrases.push_back(chosen.phrases.at(slot->name));

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <string>
 
 #include "dialogue/user_request.hpp"
 
@@ -33,5 +34,13 @@ class UserModel {
 
 /// The task and the book outlive the model.
 using UserModelFactory = std::function<std::unique_ptr<UserModel>(Backend&, const Task&, SentenceBook&)>;
+
+struct TrainedUser {
+  Mind mind = Mind::kSentences;
+  SecondChoice second_choice = SecondChoice::kOnSecondMention;
+  std::string signature;    ///< Changes with anything that could change a reply, such as the weights.
+  std::string description;  ///< One line for reports: the network, its size, and how its training ended.
+  UserModelFactory make;
+};
 
 }  // namespace throng

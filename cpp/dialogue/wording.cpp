@@ -33,6 +33,16 @@ const VoiceKind& kind_of(const Settings& user) {
   return kVoiceKinds[user.choice("wording", names)];
 }
 
+std::unique_ptr<Voice> make_voice(const Task& task, const Path& file, Backend& backend) {
+  const Settings settings = Settings::load(file);
+  require(!settings.has("model"), "{} has a network, and no wording of its own", file.string());
+  const VoiceKind& kind = kind_of(settings);
+  auto voice = kind.make != nullptr ? kind.make(task.schema, settings, task.paths)
+                                    : kind.train(task.schema, settings, task.paths, backend);
+  settings.reject_unknown_keys();
+  return voice;
+}
+
 std::vector<SystemTurn> every_system_turn(const Task& task) {
   std::vector<SystemTurn> turns = {{SystemAct::kStart},
                                    {SystemAct::kNoMatch},
@@ -54,18 +64,13 @@ std::vector<SystemTurn> every_system_turn(const Task& task) {
 class UserCompiler {
  public:
   UserCompiler(Task& task, const Path& file, std::unique_ptr<Voice> voice)
-      : task_(task), file_(file.string()), voice_(std::move(voice)) {
-    const TaskTables& tables = task.tables;
-    longest_value_.fill(1);
-    for (const Goal& goal : tables.goals) {
-      for (int slot = 0; slot < kValueSlots; ++slot) {
-        longest_value_[slot] = std::max({longest_value_[slot], tables.values[goal.first[slot]].pieces.count,
-                                         tables.values[goal.second[slot]].pieces.count});
-      }
-    }
-  }
+      : task_(task),
+        file_(file.string()),
+        voice_(std::move(voice)),
+        longest_value_(longest_values(task.tables)) {}
 
-  void compile() {
+  /// An agenda user has few replies to each system act. A network may give any, and to a goodbye too.
+  Wording compile(bool for_network) {
     TaskTables& tables = task_.tables;
     Wording wording;
     for (const Slot* slot : task_.schema.value_slots(tables.askable())) {
@@ -76,15 +81,23 @@ class UserCompiler {
     wording.menus = static_cast<int32_t>(tables.menus.size());
     tables.menus.resize(tables.menus.size() + static_cast<size_t>(tables.system_sentences()) * kUserActs,
                         kNone);
-    for (const SystemTurn& heard : every_system_turn(task_)) {
-      const std::string context = voice_->listen(heard.act, task_.system_text(heard));
-      for (uint32_t acts = agenda_replies(heard.act); acts != 0; acts &= acts - 1) {
+    std::vector<SystemTurn> turns = every_system_turn(task_);
+    if (for_network) {
+      turns.push_back({SystemAct::kGoodbye});
+      wording.no_preference = sentence_for("i do not care.", {});
+    }
+    for (const SystemTurn& heard : turns) {
+      // The published networks inform in the words of the opening at every turn.
+      const std::string context =
+          voice_->listen(for_network ? SystemAct::kStart : heard.act, task_.system_text(heard));
+      for (uint32_t acts = for_network ? bit(kUserActs) - 1 : agenda_replies(heard.act); acts != 0;
+           acts &= acts - 1) {
         const int act = lowest_bit(acts);
         tables.menus[wording.menus + tables.sentence_of(heard) * kUserActs + act] =
             menu_for(context, static_cast<UserAct>(act));
       }
     }
-    tables.wordings.push_back(wording);
+    return wording;
   }
 
  private:
@@ -133,15 +146,24 @@ class UserCompiler {
   std::unique_ptr<Voice> voice_;
   std::map<std::pair<std::string, UserAct>, int32_t> menus_;
   std::map<std::tuple<std::string, UserAct, SlotSet>, int32_t> sentences_;
-  std::array<int, kValueSlots> longest_value_{};
+  std::array<int, kValueSlots> longest_value_;
   int longest_sentence_ = 0;
   int longest_clause_ = 0;
 };
 
-void add_user(Task& task, const Path& file, const Settings& settings, std::unique_ptr<Voice> voice) {
-  settings.reject_unknown_keys();
-  UserCompiler(task, file, std::move(voice)).compile();
-  task.users.push_back(file.stem().string());
+void add_user(Task& task, const std::string& name, const Wording& wording, const std::string& signature = "",
+              const std::string& description = "") {
+  task.tables.wordings.push_back(wording);
+  task.users.push_back(name);
+  task.user_signatures.push_back(signature);
+  task.user_descriptions.push_back(description);
+  std::erase(task.users_on_request, name);
+}
+
+/// A hash of the sentences from `first` on, and of `more`.
+std::string sentences_signature(const Task& task, size_t first, std::string more) {
+  for (const ActExample& sentence : std::span(task.sentences).subspan(first)) more += "\n" + sentence.text;
+  return sha256(more).substr(0, 16);
 }
 
 void read_system_wording(Task& task, const Settings& system) {
@@ -178,8 +200,10 @@ void add_wording(Task& task, const Settings& system, const TaskPaths& paths) {
     require(plain_name.contains_match(file.stem().string()),
             "{}: a user's name has only letters, digits, _ and -", file.string());
     const Settings settings = Settings::load(file);
-    if (const auto make = kind_of(settings).make) {
-      add_user(task, file, settings, make(task.schema, settings, paths));
+    if (const auto make = settings.has("model") ? nullptr : kind_of(settings).make) {
+      auto voice = make(task.schema, settings, paths);
+      settings.reject_unknown_keys();
+      add_user(task, file.stem().string(), UserCompiler(task, file, std::move(voice)).compile(false));
     } else {
       task.users_on_request.push_back(file.stem().string());
     }
@@ -188,12 +212,43 @@ void add_wording(Task& task, const Settings& system, const TaskPaths& paths) {
 }
 
 void add_trained_wording(Task& task, const std::string& user, Backend& backend) {
-  const Path file = task.paths.task / "users" / (user + ".toml");
-  const Settings settings = Settings::load(file);
-  const auto train = kind_of(settings).train;
-  require(train != nullptr, "{} has changed since the task was loaded", file.string());
-  add_user(task, file, settings, train(task.schema, settings, task.paths, backend));
-  std::erase(task.users_on_request, user);
+  const Path file = task.user_file(user);
+  const size_t first = task.sentences.size();
+  const Wording wording = UserCompiler(task, file, make_voice(task, file, backend)).compile(false);
+  add_user(task, user, wording, sentences_signature(task, first, ""), "the agenda, worded by a GRU");
+}
+
+void add_model_wording(Task& task, const std::string& user, const TrainedUser& trained,
+                       const std::string& voice, Backend& backend) {
+  const size_t first = task.sentences.size();
+  Wording wording;
+  if (!voice.empty()) {
+    task.require_users({voice});
+    const Path file = task.user_file(voice);
+    wording = UserCompiler(task, file, make_voice(task, file, backend)).compile(true);
+  }
+  wording.mind = trained.mind;
+  wording.second_choice = trained.second_choice;
+  wording.model = static_cast<int32_t>(task.models.size());
+  task.models.push_back(trained.make);
+  add_user(task, user, wording, sentences_signature(task, first, trained.signature), trained.description);
+}
+
+std::array<int, kValueSlots> longest_values(const TaskTables& tables) {
+  std::array<int, kValueSlots> longest{};
+  for (int slot = 0; slot < kValueSlots; ++slot) {
+    const auto allow = [&](ValueId value) {
+      longest[slot] = std::max(longest[slot], tables.values[value].pieces.count);
+    };
+    allow(kDontCare);
+    for (const Goal& goal : tables.goals) {
+      allow(goal.first[slot]);
+      allow(goal.second[slot]);
+    }
+    const Range invented = tables.invented[slot];
+    for (int i = 0; i < invented.count; ++i) allow(tables.invented_values[invented.first + i]);
+  }
+  return longest;
 }
 
 Words signature_of(const Schema& schema, UserTurn turn) {

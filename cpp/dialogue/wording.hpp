@@ -38,6 +38,11 @@ std::unique_ptr<Voice> make_generation_voice(const Schema& schema, const Setting
 void add_wording(Task& task, const Settings& system, const TaskPaths& paths);
 /// Moves one of `users_on_request` to the end of `users`.
 void add_trained_wording(Task& task, const std::string& user, Backend& backend);
+/// Likewise for a user with a network. `voice` is empty, or names the user whose wording it borrows.
+void add_model_wording(Task& task, const std::string& user, const TrainedUser& trained,
+                       const std::string& voice, Backend& backend);
+/// For each slot, the most tokens that a user's value can have.
+std::array<int, kValueSlots> longest_values(const TaskTables& tables);
 
 /// The act's name, then its slots in alphabetical order: placeholders, or the names of requested slots.
 Words signature_of(const Schema& schema, UserTurn turn);

@@ -145,7 +145,7 @@ void Wave::restore(const TensorFile& file) {
 
 int wave_size(const Backend& backend, const Task& task, const Regimen& regimen, int least, const char* keys) {
   // Half of the memory is left for the networks, for tests, and for the copy made while saving.
-  const size_t per_run = Population::bytes_per_run(task.tables, regimen);
+  const size_t per_run = Population::bytes_per_run(task, regimen);
   const size_t budget = backend.free_memory() / 2;
   require(least * per_run <= budget,
           "the job is too big for memory: {} at once {} {} MB, and {} MB can be used; lower {}",

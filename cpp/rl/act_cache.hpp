@@ -3,21 +3,13 @@
 
 #include "core/random.hpp"
 #include "dialogue/speech.hpp"
+#include "rl/key_table.hpp"
 
 namespace throng {
 
-/// What an episode holds while it waits for the classifier. Values from zero are its place in the queue.
-constexpr int32_t kNotWaiting = -1;
-constexpr int32_t kWaitingOnCache = -2;
-
-/// An open-addressed table keyed by a 64-bit hash of the classifier's input. Nothing is evicted: an utterance
-/// that finds no room is classified each time.
 struct ActCache {
-  static constexpr int kProbes = 16;
-
-  uint64_t* keys = nullptr;
+  KeyTable table;           ///< Of hashes of the classifier's input.
   uint8_t* acts = nullptr;  ///< The act plus one; zero until the classifier has answered.
-  uint32_t capacity = 0;    ///< A power of two, or zero for no cache.
 
   uint32_t* queue_size = nullptr;
   int32_t* queue_tokens = nullptr;  ///< [request][kMaxTokens]
@@ -33,19 +25,15 @@ struct ActCache {
       act = static_cast<UserAct>(answers[held]);
       return true;
     }
-    const uint64_t key = capacity > 0 ? key_of(task, text) : 0;
-    for (uint32_t probe = 0; probe < kProbes && probe < capacity; ++probe) {
-      const uint32_t entry = (static_cast<uint32_t>(key >> 32) + probe) & (capacity - 1);
-      const uint64_t owner = atomic_claim(&keys[entry], key);
-      if (owner != 0 && owner != key) continue;
-      if (owner == 0) enqueue(task, text, static_cast<int32_t>(entry));
-      const int known = acts[entry];
-      if (known != 0) act = static_cast<UserAct>(known - 1);
-      if (known == 0) ticket = kWaitingOnCache;
-      return known != 0;
+    const KeyTable::Claim claim = table.claim(table.capacity > 0 ? key_of(task, text) : 0);
+    if (claim.is_new) {
+      ticket = enqueue(task, text, claim.entry);
+      return false;
     }
-    ticket = enqueue(task, text, kNone);
-    return false;
+    const int known = acts[claim.entry];
+    if (known != 0) act = static_cast<UserAct>(known - 1);
+    if (known == 0) ticket = kWaitingOnCache;
+    return known != 0;
   }
 
   THRONG_HD void remember(int request) const {
@@ -60,7 +48,7 @@ struct ActCache {
       const int32_t word = task.tokens[text.tokens[i]].classifier_word;
       if (word != kNone) hash = RandomKey{hash}.at(word).bits;
     }
-    return mix_bits(hash) | 1;
+    return mix_bits(hash);
   }
 
   THRONG_HD int32_t enqueue(const TaskView& task, const Utterance& text,

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "rl/environment.hpp"
-#include "text/diversity.hpp"
 
 namespace throng {
 
@@ -25,18 +24,13 @@ struct Trial {
 };
 
 struct Evaluation {
+  Trial trial;
+  bool by_rule = false;
   std::vector<Score> scores;      ///< [user]
-  std::vector<Outcome> outcomes;  ///< [user][dialogue], if they were kept.
+  std::vector<Outcome> outcomes;  ///< [user][dialogue], if they were kept. rl/transcript.hpp reads them.
+  std::vector<Replies> replies;   ///< Likewise, if a user has a network.
 };
 
 Evaluation evaluate(Environment& environment, const TestedPolicy& policy, const Trial& trial);
-
-/// One of an evaluation's dialogues as text: the goal, each turn with its act, and the verdicts.
-std::string transcript(const Task& task, const TestedPolicy& policy, const Trial& trial,
-                       const Outcome& outcome);
-
-/// For each user, all that it said in the outcomes, with its values and as the task's normaliser splits it.
-std::vector<Diversity> user_language(const Task& task, const TestedPolicy& policy, const Trial& trial,
-                                     const std::vector<Outcome>& outcomes);
 
 }  // namespace throng

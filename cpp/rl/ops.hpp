@@ -6,6 +6,7 @@ namespace throng {
 
 struct ActCache;
 struct Replay;
+struct ReplyCache;
 struct Rollout;
 struct Update;
 
@@ -18,6 +19,7 @@ class RlOps {
   virtual void play(const Rollout& rollout) = 0;
   /// Moves the classifier's first `count` answers into the cache.
   virtual void remember_acts(const ActCache& cache, int count) = 0;
+  virtual void remember_replies(const ReplyCache& cache, int model, int count) = 0;
 
   virtual void file_episodes(const Replay& replay, uint32_t first, int count) = 0;
   virtual void rebuild_batch(const Replay& replay, int pass) = 0;

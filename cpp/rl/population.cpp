@@ -1,7 +1,10 @@
 #include "rl/population.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <nlohmann/json.hpp>
 
+#include "data/json.hpp"
 #include "dialogue/examples.hpp"
 #include "rl/ops.hpp"
 #include "rl/policy_file.hpp"
@@ -13,6 +16,9 @@ constexpr int kWidestTracked = TaskShape{kMaxSearchSlots, kMaxRequestSlots, kMax
 static_assert(1 + kWidestTracked + kMaxTokens < State::kCapacity, "a state must hold every feature");
 static_assert(kFirstInputRow + kWidestTracked + kMaxStateWords < 4096 && kMaxTurns < 16,
               "a feature has 12 + 4 bits");
+
+/// Nothing reads the causes of failure in training, and they are not saved.
+constexpr size_t kSavedTallyBytes = offsetof(Tally, failures);
 
 int shards_for(const Learner& learner) {
   return std::min(ceil_div(learner.batch / learner.minibatches, 256), 128);
@@ -27,10 +33,13 @@ size_t replay_capacity(const Regimen& regimen) { return stores_for(regimen) > 0 
 
 }  // namespace
 
-size_t Population::bytes_per_run(const TaskShape& task, const Regimen& regimen) {
-  const size_t policies = (4 + shards_for(regimen.learner)) * policy_size(policy_rows(task)) * sizeof(float);
-  const size_t episode = kMaxTurns * (sizeof(Step) + sizeof(int32_t)) + 1 + Environment::kBytesPerEpisode;
-  const size_t replay = replay_capacity(regimen) * (sizeof(Outcome) + stores_for(regimen) * sizeof(uint32_t));
+size_t Population::bytes_per_run(const Task& task, const Regimen& regimen) {
+  const size_t policies =
+      (4 + shards_for(regimen.learner)) * policy_size(policy_rows(task.tables)) * sizeof(float);
+  const size_t episode =
+      kMaxTurns * (sizeof(Step) + sizeof(int32_t)) + 1 + Environment::bytes_per_episode(task);
+  const size_t record = sizeof(Outcome) + (has_networks(task, regimen.cast) ? sizeof(Replies) : 0);
+  const size_t replay = replay_capacity(regimen) * (record + stores_for(regimen) * sizeof(uint32_t));
   return policies + regimen.learner.batch * episode + replay;
 }
 
@@ -49,6 +58,7 @@ Population::Population(Environment& environment, const Regimen& regimen, std::sp
       states_(backend_, plans.size()),
       training_tallies_(backend_, plans.size() * regimen.cast.size),
       outcomes_(backend_, plans.size() * replay_capacity(regimen)),
+      replies_(backend_, has_networks(environment.book().task(), regimen.cast) ? outcomes_.size() : 0),
       members_(backend_, outcomes_.size() * stores_for(regimen)),
       stores_(backend_, plans.size() * stores_for(regimen)),
       test_tallies_(backend_, training_tallies_.size()),
@@ -81,6 +91,7 @@ Replay Population::replay() const {
           stores_for(regimen_),
           replay_capacity(regimen_),
           outcomes_.data(),
+          replies_.data(),
           members_.data(),
           stores_.data()};
 }
@@ -140,6 +151,7 @@ void Population::train_round(int count) {
     if (count < learner.batch) turns_.zero();
   } else {
     job.outcomes = outcomes_.data();
+    job.replies = replies_.size() > 0 ? replies_.data() : nullptr;
     job.outcome_stride = regimen_.dialogues;
   }
   environment_.play(job);
@@ -192,8 +204,8 @@ void Population::for_each_saved_buffer(Self& self, Visit visit) {
   visit("adam.squares", self.squares_);
   visit("adam.rows_seen", self.rows_seen_);
   visit("adam.states", self.states_);
-  visit("training_tallies", self.training_tallies_);
   visit("replay.outcomes", self.outcomes_);
+  if (self.replies_.size() > 0) visit("replay.replies", self.replies_);
   visit("replay.members", self.members_);
   visit("replay.stores", self.stores_);
 }
@@ -205,6 +217,11 @@ void Population::save(TensorFile& file) const {
     tensor.bytes.resize(buffer.bytes());
     if (buffer.size() > 0) backend_.download(tensor.bytes.data(), buffer.data(), buffer.bytes());
   });
+  std::string tallies;
+  for (const Tally& tally : training_tallies_.download())
+    tallies += bytes_of(std::span(&tally, 1)).substr(0, kSavedTallyBytes);
+  file.put_bytes("training_tallies", tallies);
+  if (replies_.size() > 0) file.put_bytes("replay.sentences", Json(environment_.book().written()).dump());
 }
 
 void Population::restore(const TensorFile& file) {
@@ -215,6 +232,36 @@ void Population::restore(const TensorFile& file) {
             bytes.size(), buffer.bytes());
     if (buffer.size() > 0) backend_.upload(buffer.data(), bytes.data(), bytes.size());
   });
+  std::vector<Tally> tallies(training_tallies_.size());
+  const std::string& bytes = file.at("training_tallies").bytes;
+  require(bytes.size() == tallies.size() * kSavedTallyBytes, "{} has the tallies of other runs",
+          file.origin());
+  for (size_t i = 0; i < tallies.size(); ++i)
+    std::memcpy(static_cast<void*>(&tallies[i]), &bytes[i * kSavedTallyBytes], kSavedTallyBytes);
+  training_tallies_.upload(tallies);
+  if (replies_.size() > 0) restore_replies(file);
+}
+
+/// Written sentences are numbered in the order they first came up, which differs from one process to another.
+void Population::restore_replies(const TensorFile& file) {
+  SentenceBook& book = environment_.book();
+  std::vector<int32_t> numbers;
+  for (const Json& text : parse_json(file.at("replay.sentences").bytes, file.origin()))
+    numbers.push_back(book.add(text.get<std::string>()));
+  book.publish();
+  for (int run = 0; run < runs_; ++run) {
+    const size_t first = run * replay_capacity(regimen_);
+    std::vector<Replies> episodes = replies_.download(first, played_);
+    for (Replies& replies : episodes) {
+      for (int turn = 0; turn <= kMaxTurns; ++turn) {
+        UserReply reply = replies.at(turn);
+        if (reply.sentence >= book.first_written())
+          reply.sentence = numbers.at(reply.sentence - book.first_written());
+        replies.set(turn, reply);
+      }
+    }
+    replies_.upload(episodes, first);
+  }
 }
 
 }  // namespace throng

@@ -29,7 +29,7 @@ class Population {
   Population& operator=(const Population&) = delete;
 
   /// Device memory, the environment's share included.
-  static size_t bytes_per_run(const TaskShape& task, const Regimen& regimen);
+  static size_t bytes_per_run(const Task& task, const Regimen& regimen);
 
   void set_plans(std::span<const RunPlan> plans) { plans_.upload(plans); }
   /// Every run plays `count` more dialogues, at most a batch, and learns.
@@ -57,6 +57,7 @@ class Population {
   [[nodiscard]] Replay replay() const;
   [[nodiscard]] Update update() const;
   void learn() const;
+  void restore_replies(const TensorFile& file);
   template <class Self, class Visit>
   static void for_each_saved_buffer(Self& self, Visit visit);
 
@@ -76,6 +77,7 @@ class Population {
   Buffer<OptimizerState> states_;
   Buffer<Tally> training_tallies_;
   Buffer<Outcome> outcomes_;
+  Buffer<Replies> replies_;
   Buffer<uint32_t> members_;
   Buffer<ReplayStore> stores_;
 

@@ -20,6 +20,7 @@ struct Replay {
   int stores_per_run = 0;  ///< One for all users, or one for each.
   size_t capacity = 0;
   const Outcome* outcomes = nullptr;  ///< [run][capacity], by episode number.
+  const Replies* replies = nullptr;   ///< Likewise; null if no user has a network.
   uint32_t* members = nullptr;        ///< [run][store][capacity]: episode numbers.
   ReplayStore* stores = nullptr;      ///< [run][store]
 
@@ -43,7 +44,7 @@ struct Replay {
       if (size == 0 || pass-- > 0) continue;
       const uint32_t* episodes = members_of(run, store);
       const RandomKey key = episode_key(plans[run].seed, Stream::kReplay, 0, episodes[size - 1]);
-      return play_again(run, index, outcomes[run * capacity + episodes[permuted_index(key, index, size)]]);
+      return play_again(run, index, run * capacity + episodes[permuted_index(key, index, size)]);
     }
   }
 
@@ -52,12 +53,14 @@ struct Replay {
     return members + (static_cast<size_t>(run) * stores_per_run + store) * capacity;
   }
 
-  THRONG_HD void play_again(int run, int index, const Outcome& outcome) const {
+  THRONG_HD void play_again(int run, int index, size_t record) const {
+    const Outcome& outcome = outcomes[record];
     Dialogue dialogue;
     dialogue.start(task, cast.users[outcome.user],
                    episode_key(plans[run].seed, Stream::kTraining, 0, outcome.episode));
     for (int turn = 0; turn < outcome.turns; ++turn) {
       Step& step = batch.episode(run, index)[turn];
+      if (dialogue.awaits_reply()) dialogue.take_reply(task, replies[record].at(turn));
       Reading reading;
       dialogue.read(task, reading);
       dialogue.hear(outcome.heard(turn), reading);
@@ -65,7 +68,8 @@ struct Replay {
       Decision decision{};
       decision.action = static_cast<uint8_t>(outcome.action(turn));
       decision.allowed = static_cast<uint8_t>(dialogue.tracker().allowed(task));
-      const Ending ending = dialogue.act(task, outcome.action(turn), false);
+      dialogue.act(task, outcome.action(turn), false);
+      const Ending ending = turn + 1 < outcome.turns ? Ending::kNotYet : outcome.ending;
       decision.reward = reward_for(ending, dialogue.tracker().turn().act, plans[run].shaped_reward);
       step.decision = decision;
     }

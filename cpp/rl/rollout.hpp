@@ -1,9 +1,10 @@
-// Playing episodes for a population. An episode runs until it needs the classifier's word on a new utterance,
-// parks, and goes on when the same roll-out is submitted again with `resume`.
+// Playing episodes for a population. An episode runs until it needs a network (the classifier, or a user's)
+// for something new, parks, and goes on when the same roll-out is submitted again with `resume`.
 #pragma once
 
 #include "rl/act_cache.hpp"
 #include "rl/objective.hpp"
+#include "rl/reply_cache.hpp"
 
 namespace throng {
 
@@ -40,16 +41,35 @@ struct Outcome {
   [[nodiscard]] THRONG_HD Action action(int turn) const { return static_cast<Action>(moves[turn] & 15); }
 };
 
+/// What the network of an episode's user replied, which completes the `Outcome`.
+struct Replies {
+  int32_t packed[kMaxTurns + 1] = {};
+
+  THRONG_HD void set(int turn, const UserReply& reply) {
+    packed[turn] = (reply.sentence + 1) << 4 | (reply.parsed ? 0 : 8) | index_of(reply.act);
+  }
+  [[nodiscard]] THRONG_HD UserReply at(int turn) const {
+    return {(packed[turn] >> 4) - 1, kNone, static_cast<UserAct>(packed[turn] & 7), (packed[turn] & 8) == 0};
+  }
+};
+
 struct Tally {
   uint32_t dialogues = 0;
   uint32_t successes = 0;
   uint32_t strict_successes = 0;
   uint32_t turns = 0;
+  uint32_t failures[kEndings] = {};  ///< By `Ending`.
 };
 
 struct Episode {
   Dialogue dialogue;
   Outcome outcome;
+};
+
+/// What a parked episode waits for.
+struct Ticket {
+  int32_t place = kNotWaiting;
+  int32_t model = kNone;  ///< `kNone` for the classifier.
 };
 
 /// The users that take part, as positions among the task's.
@@ -96,11 +116,14 @@ struct Rollout {
   Tally* tallies = nullptr;     ///< [run][user], added to.
   Batch batch{};                ///< Filled unless its `steps` are null.
   Outcome* outcomes = nullptr;  ///< [run][outcome_stride] by episode number, unless null.
+  Replies* replies = nullptr;   ///< Likewise.
   size_t outcome_stride = 0;
 
   ActCache cache{};
-  Episode* parked = nullptr;   ///< [run][count]
-  int32_t* tickets = nullptr;  ///< [run][count]
+  ReplyCache reply_cache{};
+  uint32_t served = 0;        ///< One bit for each model that has answered its queue since the last pass.
+  Episode* parked = nullptr;  ///< [run][count]
+  Ticket* tickets = nullptr;  ///< [run][count]
   bool resume = false;
 };
 
@@ -109,12 +132,14 @@ class Player {
  public:
   THRONG_HD Player(const Rollout& job, int run, int index) : job_(job), run_(run), index_(index) {}
 
-  /// Starts or resumes the episode. False if it finished in an earlier pass.
+  /// Starts or resumes the episode. False if it has finished, or must wait on.
   THRONG_HD bool begin() {
     if (job_.resume) {
       ticket_ = job_.tickets[lane()];
-      if (ticket_ != kNotWaiting) episode_ = job_.parked[lane()];
-      return ticket_ != kNotWaiting;
+      if (ticket_.place == kNotWaiting || (ticket_.model != kNone && !has_bit(job_.served, ticket_.model)))
+        return false;
+      episode_ = job_.parked[lane()];
+      return true;
     }
     const RunPlan& plan = job_.plans[run_];
     const uint32_t number = job_.first + index_;
@@ -123,7 +148,7 @@ class Player {
     const int user = job_.per_user > 0 ? static_cast<int>(number / job_.per_user)
                                        : draw_user(plan, key.at(0).at(Draw::kUser));
     if (job_.stream == Stream::kTest && has_bit(plan.untested, user)) {
-      job_.tickets[lane()] = kNotWaiting;
+      job_.tickets[lane()] = {};
       return false;
     }
     episode_.outcome.user = static_cast<uint8_t>(user);
@@ -131,17 +156,17 @@ class Player {
     return true;
   }
 
-  /// Hears the user and builds the policy's input. False if the episode has parked.
+  /// Hears the user and builds the policy's input. False if the episode has parked or ended.
   THRONG_HD bool observe(State& state) {
     Dialogue& dialogue = episode_.dialogue;
+    if (dialogue.awaits_reply() && !get_reply()) return false;
     Reading reading;
     dialogue.read(job_.task, reading);
     UserAct predicted = UserAct::kInformType;
     // Without a cache every utterance goes through the classifier, as in the published system.
-    const bool classify = dialogue.tracker().trusts_classifier() || job_.cache.capacity == 0;
-    if (classify && !job_.cache.look_up(job_.task, reading.text, ticket_, predicted)) {
-      job_.parked[lane()] = episode_;
-      job_.tickets[lane()] = ticket_;
+    const bool classify = dialogue.tracker().trusts_classifier() || job_.cache.table.capacity == 0;
+    if (classify && !job_.cache.look_up(job_.task, reading.text, ticket_.place, predicted)) {
+      park(kNone);
       return false;
     }
     dialogue.hear(predicted, reading);
@@ -170,6 +195,33 @@ class Player {
 
  private:
   [[nodiscard]] THRONG_HD size_t lane() const { return static_cast<size_t>(run_) * job_.count + index_; }
+
+  [[nodiscard]] THRONG_HD size_t record() const { return run_ * job_.outcome_stride + job_.first + index_; }
+
+  THRONG_HD void park(int model) {
+    job_.parked[lane()] = episode_;
+    job_.tickets[lane()] = {ticket_.place, model};
+  }
+
+  /// False if the episode has parked or ended.
+  THRONG_HD bool get_reply() {
+    Dialogue& dialogue = episode_.dialogue;
+    const int model = job_.task.wordings[dialogue.speaker()].model;
+    UserRequest request = dialogue.request(job_.task);
+    request.lane = static_cast<int32_t>(lane());
+    UserReply reply;
+    if (!job_.reply_cache.look_up(job_.task, model, request, ticket_.place, reply)) {
+      park(model);
+      return false;
+    }
+    if (job_.replies != nullptr) job_.replies[record()].set(dialogue.turns(), reply);
+    const Ending ending = dialogue.take_reply(job_.task, reply);
+    if (ending == Ending::kNotYet) return true;
+    if (job_.batch.steps != nullptr && dialogue.turns() > 0)
+      job_.batch.episode(run_, index_)[dialogue.turns() - 1].decision.reward = final_reward(ending);
+    finish(ending);
+    return false;
+  }
 
   [[nodiscard]] THRONG_HD int draw_user(const RunPlan& plan, RandomKey key) const {
     int user = 0;
@@ -209,21 +261,21 @@ class Player {
   THRONG_HD void finish(Ending ending) {
     Outcome& outcome = episode_.outcome;
     outcome.ending = ending;
-    outcome.strict = episode_.dialogue.strictly_successful(job_.task);
-    job_.tickets[lane()] = kNotWaiting;
+    outcome.strict = episode_.dialogue.strictly_successful();
+    job_.tickets[lane()] = {};
     if (job_.batch.steps != nullptr) job_.batch.turns[job_.batch.slot(run_, index_)] = outcome.turns;
-    if (job_.outcomes != nullptr) job_.outcomes[run_ * job_.outcome_stride + job_.first + index_] = outcome;
+    if (job_.outcomes != nullptr) job_.outcomes[record()] = outcome;
     Tally& tally = job_.tallies[run_ * job_.cast.size + outcome.user];
     atomic_add(&tally.dialogues, 1);
     atomic_add(&tally.turns, outcome.turns);
-    if (ending == Ending::kSuccess) atomic_add(&tally.successes, 1);
+    atomic_add(ending == Ending::kSuccess ? &tally.successes : &tally.failures[index_of(ending)], 1);
     if (outcome.strict) atomic_add(&tally.strict_successes, 1);
   }
 
   const Rollout& job_;
   int run_;
   int index_;
-  int32_t ticket_ = kNotWaiting;
+  Ticket ticket_;
   Episode episode_;
 };
 

@@ -5,19 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "dialogue/mind.hpp"
 #include "dialogue/task.hpp"
-#include "dialogue/user_model.hpp"
 
 namespace throng {
-
-struct TrainedUser {
-  Mind mind = Mind::kSentences;
-  SecondChoice second_choice = SecondChoice::kOnSecondMention;
-  std::string signature;    ///< Changes with anything that could change a reply, such as the weights.
-  std::string description;  ///< One line for reports: the network, its size, and how its training ended.
-  UserModelFactory make;
-};
 
 class UserKind {
  public:

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "data/folders.hpp"
-#include "rl/evaluation.hpp"
+#include "rl/transcript.hpp"
 #include "support/command.hpp"
 #include "support/environment.hpp"
 #include "support/tasks.hpp"
@@ -118,8 +118,9 @@ TEST_F(GenerationVoice, LeavesTheStateAndTheOtherUsersAsTheyWere) {
     const Trial trial{cast_of(played, plain.users), 100, 0, true};
     Environment environment(cpu_backend(), played, sample_classifier());
     Words texts;
-    for (const Outcome& outcome : evaluate(environment, policy, trial).outcomes)
-      texts.push_back(transcript(played, policy, trial, outcome));
+    const Evaluation evaluation = evaluate(environment, policy, trial);
+    for (size_t index = 0; index < evaluation.outcomes.size(); ++index)
+      texts.push_back(transcribe(environment, evaluation, index).text());
     return texts;
   };
   EXPECT_EQ(dialogues(task), dialogues(plain));

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "dialogue/sentence_book.hpp"
 #include "support/tasks.hpp"
 
 namespace throng::testing {
@@ -18,7 +19,7 @@ void play_by_rule(const Task& task, int user, int dialogues, Inspect inspect) {
       inspect(view, dialogue);
       Reading reading;
       dialogue.read(view, reading);
-      dialogue.hear(dialogue.user().turn().act, reading);
+      dialogue.hear(dialogue.turn().act, reading);
     } while (dialogue.act(view, dialogue.tracker().rule_action(view), true) == Ending::kNotYet);
   }
 }
@@ -62,14 +63,15 @@ TEST(Restaurant, HasThePublishedGoalsWordsAndLexicon) {
 TEST(Restaurant, CompiledSentencesHaveTheTokensOfTheirText) {
   SKIP_WITHOUT_RESTAURANT();
   const Task task = Task::load("restaurant", data_path());
+  const SentenceBook book(cpu_backend(), task);
   for (const char* user : {"agen_t", "agen_r"}) {
     std::set<int32_t> sentences;
     play_by_rule(task, task.user_index(user), 2000, [&](const TaskView& view, const Dialogue& dialogue) {
       Utterance spoken{};
-      speak(view, dialogue.message(), dialogue.user().wishes(), spoken);
+      speak(view, dialogue.message(), dialogue.wishes(), spoken);
       Words tokens;
       for (int i = 0; i < spoken.length; ++i) tokens.push_back(task.tokens[spoken.tokens[i]]);
-      ASSERT_EQ(tokens, task.normalizer.tokens(task.user_text(dialogue.message(), dialogue.user().wishes())));
+      ASSERT_EQ(tokens, task.normalizer.tokens(book.user_text(dialogue.message(), dialogue.wishes())));
       sentences.insert(dialogue.message().sentence);
     });
     EXPECT_GT(sentences.size(), 30U);

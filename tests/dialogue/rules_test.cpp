@@ -31,13 +31,12 @@ class Script {
       dialogue = {};
       dialogue.start(view_, task_.user_index("formal"), RandomKey::from_seed(seed));
       Ending ending = Ending::kNotYet;
-      Words acts = {kUserActNames[index_of(dialogue.user().turn().act)]};
+      Words acts = {kUserActNames[index_of(dialogue.turn().act)]};
       for (size_t turn = 0; turn < actions.size() && ending == Ending::kNotYet; ++turn) {
         listen();
         ending = dialogue.act(view_, actions[turn], false);
         acts.emplace_back(kSystemActNames[index_of(dialogue.tracker().turn().act)]);
-        if (ending != Ending::kWrongAnswer)
-          acts.emplace_back(kUserActNames[index_of(dialogue.user().turn().act)]);
+        if (ending != Ending::kWrongAnswer) acts.emplace_back(kUserActNames[index_of(dialogue.turn().act)]);
       }
       last = join(acts);
       if (last.ends_with(expected)) return ending;
@@ -49,10 +48,10 @@ class Script {
   void listen() {
     Reading reading;
     dialogue.read(view_, reading);
-    dialogue.hear(dialogue.user().turn().act, reading);
+    dialogue.hear(dialogue.turn().act, reading);
   }
 
-  [[nodiscard]] bool strict() const { return dialogue.strictly_successful(view_); }
+  [[nodiscard]] bool strict() const { return dialogue.strictly_successful(); }
   [[nodiscard]] uint32_t allowed() const { return dialogue.tracker().allowed(view_); }
   [[nodiscard]] std::vector<int> state() const {
     std::vector<int> counts(view_.tracked_width());
