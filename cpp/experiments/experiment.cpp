@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "experiments/must.hpp"
+#include "experiments/paper/experiment.hpp"
 #include "experiments/tune.hpp"
 
 namespace throng {
@@ -12,6 +13,7 @@ std::unique_ptr<Experiment> make_experiment(const Settings& config) {
   using Factory = std::unique_ptr<Experiment> (*)(const Settings&);
   const std::vector<std::pair<std::string, Factory>> registry = {
       {"must", make_must},
+      {"paper", make_paper},
       {"tune", make_tune},
   };
   Settings::Texts names;

@@ -11,6 +11,7 @@
 #include "experiments/must_wave.hpp"
 #include "rl/act_classifier.hpp"
 #include "rl/policy_file.hpp"
+#include "users/kinds.hpp"
 
 namespace throng {
 namespace {
@@ -30,11 +31,14 @@ struct Ledger {
 
 class Must final : public Experiment {
  public:
-  explicit Must(const Settings& settings) : config_(MustConfig::read(settings)) {}
+  /// An absent `[models]` stays out of the resolved config, so that runs saved without one can be resumed.
+  explicit Must(const Settings& settings)
+      : config_(MustConfig::read(settings)),
+        kinds_(settings.has("models") ? UserKinds(settings.section("models")) : UserKinds()) {}
 
   void prepare(Backend& backend, const Path& data) override {
     task_ = Task::load(config_.task, data);
-    task_.add_trained_users(backend, config_.users);
+    kinds_.add(backend, task_, config_.users);
     cast_ = cast_of(task_, config_.users);
     const int asked = std::min(config_.runs_at_once, config_.runs());
     const int fitting = wave_size(backend, task_, config_.regimen(cast_), std::max(asked, 1),
@@ -158,6 +162,7 @@ class Must final : public Experiment {
   }
 
   MustConfig config_;
+  UserKinds kinds_;
   Task task_;
   Cast cast_;
   int wave_size_ = 0;

@@ -13,6 +13,14 @@ std::vector<Curriculum> curricula_for(const std::vector<RunSpec>& specs, int use
   return curricula;
 }
 
+Regimen regimen_for(const Schedule& schedule, const Cast& cast, const std::vector<RunSpec>& specs) {
+  Regimen regimen = schedule.regimen(cast);
+  regimen.most_users = 1;
+  for (const RunSpec& spec : specs)
+    regimen.most_users = std::max(regimen.most_users, static_cast<int>(spec.strategy.users.size()));
+  return regimen;
+}
+
 }  // namespace
 
 Schedule Schedule::read(const Settings& settings) {
@@ -42,7 +50,7 @@ Wave::Wave(Environment& environment, const Cast& cast, const Schedule& schedule,
       users_(cast.size),
       specs_(std::move(specs)),
       curricula_(curricula_for(specs_, users_)),
-      population_(environment, schedule.regimen(cast), plans()) {}
+      population_(environment, regimen_for(schedule, cast, specs_), plans()) {}
 
 RunPlan Wave::plan(int run) const {
   const RunSpec& spec = specs_[run];
@@ -143,7 +151,8 @@ void Wave::restore(const TensorFile& file) {
   population_.set_plans(plans());
 }
 
-int wave_size(const Backend& backend, const Task& task, const Regimen& regimen, int least, const char* keys) {
+int wave_size(const Backend& backend, const Task& task, const Regimen& regimen, int least,
+              const std::string& keys) {
   // Half of the memory is left for the networks, for tests, and for the copy made while saving.
   const size_t per_run = Population::bytes_per_run(task, regimen);
   const size_t budget = backend.free_memory() / 2;

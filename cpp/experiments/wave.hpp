@@ -88,6 +88,7 @@ class Wave {
 
 /// How many runs to train at once: as many as fit and are of use, and no fewer than `least`. If those do not
 /// fit, the error advises lowering `keys`.
-int wave_size(const Backend& backend, const Task& task, const Regimen& regimen, int least, const char* keys);
+int wave_size(const Backend& backend, const Task& task, const Regimen& regimen, int least,
+              const std::string& keys);
 
 }  // namespace throng

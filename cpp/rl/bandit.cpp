@@ -66,16 +66,19 @@ Strategy Strategy::parse(const std::string& name, const std::vector<std::string>
   return strategy;
 }
 
-BanditSettings BanditSettings::read(const Settings& settings, int64_t test_every) {
+BanditSettings BanditSettings::read(const Settings& settings, int64_t test_every, int64_t stage_length) {
   const auto on_a_test = [&](const char* key, int64_t fallback) {
     const int64_t dialogues = settings.integer(key, fallback, {0, 2000000000});
     if (dialogues % test_every != 0)
       settings.reject(key, fmt::format("must be a multiple of test.every, which is {}", test_every));
     return dialogues;
   };
-  return {on_a_test("warm_up", test_every), settings.number("tau", 0.75, {0, 1}),
-          settings.number("exploration", 2, {0, 1000}), on_a_test("reset_every", 0),
-          settings.small_integer("patience", 3, {1, 1000000})};
+  return {on_a_test("warm_up", test_every),
+          settings.number("tau", 0.75, {0, 1}),
+          settings.number("exploration", 2, {0, 1000}),
+          on_a_test("reset_every", 0),
+          stage_length > 0 ? 0 : settings.small_integer("patience", 3, {1, 1000000}),
+          stage_length};
 }
 
 std::vector<double> bandit_distribution(Kind kind, const BanditSettings& settings,

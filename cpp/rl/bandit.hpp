@@ -29,7 +29,8 @@ struct Strategy {
 
   /// Reads `kind` or `kind:user+user`. Without a list, the strategy takes all of `users`.
   static Strategy parse(const std::string& name, const std::vector<std::string>& users);
-  [[nodiscard]] bool is_bandit() const { return kind >= Kind::kAdaptive && kind <= Kind::kVariant3; }
+  static bool is_bandit(Kind kind) { return kind >= Kind::kAdaptive && kind <= Kind::kVariant3; }
+  [[nodiscard]] bool is_bandit() const { return is_bandit(kind); }
 };
 
 struct BanditSettings {
@@ -40,8 +41,9 @@ struct BanditSettings {
   int patience = 3;          ///< Tests without a gain after which the sequential strategy moves on.
   int64_t stage_length = 0;  ///< If not zero, it moves on after this many dialogues instead.
 
-  /// Warm-up and resets must fall on tests, which come every `test_every` dialogues.
-  static BanditSettings read(const Settings& settings, int64_t test_every);
+  /// Warm-up and resets must fall on tests, which come every `test_every` dialogues. With a
+  /// `stage_length`, `patience` is not read.
+  static BanditSettings read(const Settings& settings, int64_t test_every, int64_t stage_length = 0);
 };
 
 /// The distribution over users with these success rates (0 to 1) and dialogue counts. It is valid for any

@@ -33,6 +33,15 @@ size_t replay_capacity(const Regimen& regimen) { return stores_for(regimen) > 0 
 
 }  // namespace
 
+std::vector<Tally> play_test(Environment& environment, Rollout job, int dialogues_per_user) {
+  const Buffer<Tally> tallies(environment.backend(), static_cast<size_t>(job.runs) * job.cast.size);
+  job.per_user = dialogues_per_user;
+  job.count = dialogues_per_user * job.cast.size;
+  job.tallies = tallies.data();
+  environment.play(job);
+  return tallies.download();
+}
+
 size_t Population::bytes_per_run(const Task& task, const Regimen& regimen) {
   const size_t policies =
       (4 + shards_for(regimen.learner)) * policy_size(policy_rows(task.tables)) * sizeof(float);
@@ -61,7 +70,6 @@ Population::Population(Environment& environment, const Regimen& regimen, std::sp
       replies_(backend_, has_networks(environment.book().task(), regimen.cast) ? outcomes_.size() : 0),
       members_(backend_, outcomes_.size() * stores_for(regimen)),
       stores_(backend_, plans.size() * stores_for(regimen)),
-      test_tallies_(backend_, training_tallies_.size()),
       steps_(backend_, plans.size() * regimen.learner.batch * kMaxTurns),
       turns_(backend_, plans.size() * regimen.learner.batch),
       order_(backend_, steps_.size()),
@@ -125,7 +133,7 @@ void Population::learn() const {
   RlOps& ops = backend_.rl();
   const Update job = update();
   // Several of a run's stores can fall due in one round; each gets its own step.
-  for (int pass = 0; pass < std::max(stores_for(regimen_), 1); ++pass) {
+  for (int pass = 0; pass < std::clamp(stores_for(regimen_), 1, regimen_.most_users); ++pass) {
     if (stores_for(regimen_) > 0) ops.rebuild_batch(replay(), pass);
     ops.assign_credit(job);
     for (int step = 0; step < regimen_.learner.epochs * job.minibatches; ++step) {
@@ -168,12 +176,7 @@ std::vector<Tally> Population::test(Weights weights, Stream stream, uint32_t rou
   if (weights == Weights::kKept) job.weights = kept_.data();
   job.stream = stream;
   job.round = round;
-  job.per_user = dialogues_per_user;
-  job.count = dialogues_per_user * regimen_.cast.size;
-  job.tallies = test_tallies_.data();
-  test_tallies_.zero();
-  environment_.play(job);
-  return test_tallies_.download();
+  return play_test(environment_, job, dialogues_per_user);
 }
 
 std::vector<Tally> Population::take_training_tallies() {

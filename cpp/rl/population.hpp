@@ -13,9 +13,13 @@ namespace throng {
 struct Regimen {
   Cast cast;
   Learner learner;
-  uint32_t dialogues = 0;  ///< That each run will train on.
-  uint32_t rounds = 0;     ///< The calls to `train_round` that this will take.
+  uint32_t dialogues = 0;      ///< That each run will train on.
+  uint32_t rounds = 0;         ///< The calls to `train_round` that this will take.
+  int most_users = kMaxUsers;  ///< That any one run trains with.
 };
+
+/// Plays each of `job`'s runs with each of its cast, on the same goals. Returns [run][user].
+std::vector<Tally> play_test(Environment& environment, Rollout job, int dialogues_per_user);
 
 /// Independent runs that train in step, each with its own policy, optimiser and replay. A run's results
 /// depend on its own plans alone.
@@ -81,7 +85,6 @@ class Population {
   Buffer<uint32_t> members_;
   Buffer<ReplayStore> stores_;
 
-  Buffer<Tally> test_tallies_;
   Buffer<Step> steps_;
   Buffer<uint8_t> turns_;
   Buffer<int32_t> order_;

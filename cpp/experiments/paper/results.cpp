@@ -1,6 +1,7 @@
 #include "experiments/paper/results.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <numeric>
 
@@ -24,7 +25,7 @@ THRONG_JSON_FIELDS(Sample, user, goal, cause, strict_success, failed_turn, turns
 THRONG_JSON_FIELDS(System, name, learner, users, warm_up, test_dialogues, tests_at, runs, samples)
 THRONG_JSON_FIELDS(Language, utterances, length, vocabulary, dist_1, dist_2, ent_4)
 THRONG_JSON_FIELDS(User, role, name, description, acts, language)
-THRONG_JSON_FIELDS(PhaseTime, name, seconds, stages, cached_stages)
+THRONG_JSON_FIELDS(PhaseTime, name, seconds, stages, cached_stages, requests)
 THRONG_JSON_FIELDS(Timing, device, phases, peak_bytes)
 THRONG_JSON_FIELDS(Results, version, simulator_version, task, task_description, classifier, note, items,
                    learners, causes, acts, language_dialogues, users, systems, timing)
@@ -62,7 +63,6 @@ int Results::user_index(const std::string& role) const {
 }
 
 int time_to_converge(const std::vector<int>& tests_at, const std::vector<double>& success) {
-  constexpr int kTestsInARow = 5;
   constexpr double kMargin = 1 + 1e-9;  // A test exactly one point below counts, however it was rounded.
   if (success.size() < kTestsInARow) return 0;
   const double last = std::accumulate(success.end() - kTestsInARow, success.end(), 0.0) / kTestsInARow;
@@ -82,6 +82,19 @@ std::vector<double> mean_curve(const System& system, const Run& run) {
     for (size_t test = 0; test < curve.size(); ++test) curve[test] += 100 * successes[test] / dialogues;
   }
   return curve;
+}
+
+int short_warm_up(const System& uniform) {
+  constexpr double kShare = 0.4;
+  std::vector<double> mean(uniform.tests_at.size());
+  for (const Run& run : uniform.runs) {
+    const std::vector<double> curve = mean_curve(uniform, run);
+    for (size_t test = 0; test < mean.size(); ++test)
+      mean[test] += curve[test] / static_cast<double>(uniform.runs.size());
+  }
+  const int converged_at = time_to_converge(uniform.tests_at, mean);
+  const double wanted = kShare * (converged_at > 0 ? converged_at : uniform.tests_at.back());
+  return std::ranges::min(uniform.tests_at, {}, [&](int at) { return std::abs(at - wanted); });
 }
 
 Json results_json(const Results& results) {

@@ -46,9 +46,9 @@ struct Run {
 
 struct SampleTurn {
   std::string user;
-  std::string user_act;
-  std::string heard;   ///< The act and the values that the system took from the user's words.
-  std::string system;  ///< Empty, like `heard` and `system_act`, where the user had the last word.
+  std::string user_act;  ///< Empty for a network that writes sentences alone.
+  std::string heard;     ///< The act and the values that the system took from the user's words.
+  std::string system;    ///< Empty, like `heard` and `system_act`, where the user had the last word.
   std::string system_act;
 };
 
@@ -95,8 +95,8 @@ struct Language {
 /// among `Results::items`.
 struct User {
   std::string role;
-  std::string name;  ///< The task's user that plays the role.
-  std::string description;
+  std::string name;                ///< The task's user that plays the role.
+  std::string description;         ///< Empty for a user that needs no model.
   std::vector<int> acts;           ///< [`Results::acts`]: the turns with each act.
   std::vector<Language> language;  ///< One for each of several independent sets of dialogues.
 };
@@ -106,6 +106,7 @@ struct PhaseTime {
   double seconds = 0;
   int stages = 0;         ///< That it needed.
   int cached_stages = 0;  ///< Those of them that it found in the cache folder.
+  int64_t requests = 0;   ///< That went through a user's network.
 };
 
 struct Timing {
@@ -136,12 +137,18 @@ struct Results {
   [[nodiscard]] int user_index(const std::string& role) const;
 };
 
+constexpr int kTestsInARow = 5;
+
 /// The training dialogues before the first of five tests in a row that are at most one point below the final
 /// success, which is the mean of the last five. Zero if there are no such tests. `success` is in percent.
 int time_to_converge(const std::vector<int>& tests_at, const std::vector<double>& success);
 
 /// [test]: the run's mean success over the system's users, in percent.
 std::vector<double> mean_curve(const System& system, const Run& run);
+
+/// 40% of the time that the system's mean curve over seeds takes to converge, or of its whole training if it
+/// never does; moved to the nearest test.
+int short_warm_up(const System& uniform);
 
 /// The contents of `results.json`.
 Json results_json(const Results& results);

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "experiments/paper/testbed.hpp"
+
+namespace throng::paper {
+
+/// One system under one learner, for all seeds.
+struct Training {
+  Recipe system;
+  std::string learner;
+  BanditSettings bandit;
+
+  /// For the stage cache. It leaves out the names, which `label` gives to an output.
+  [[nodiscard]] std::string recipe(const Testbed& testbed, const Course& course) const;
+  void label(StageOutput& output) const;
+};
+
+/// The users that any of `trainings` meets, in the order of `kRoles`.
+Words users_of(std::span<const Training> trainings);
+
+/// Trains them all in one wave, and gives each kept policy its final test. A request to stop throws
+/// `Interrupted`.
+std::vector<StageOutput> train(Testbed& testbed, const Course& course, std::span<const Training> trainings);
+
+}  // namespace throng::paper
