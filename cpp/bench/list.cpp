@@ -13,6 +13,7 @@ OpCase gru_case();
 Benchmark gpt2_training_benchmark();
 Benchmark bigru_benchmark();
 void add_training_benchmarks(std::vector<Benchmark>& list);
+void add_neural_user_benchmarks(std::vector<Benchmark>& list);
 
 std::vector<OpCase> op_cases() {
   std::vector<OpCase> cases;
@@ -30,6 +31,7 @@ std::vector<Benchmark> benchmarks() {
   list.push_back(gpt2_training_benchmark());
   list.push_back(bigru_benchmark());
   add_training_benchmarks(list);
+  add_neural_user_benchmarks(list);
   add_decoding_benchmarks(list);
   return list;
 }

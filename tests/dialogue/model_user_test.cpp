@@ -7,7 +7,7 @@ namespace throng::testing {
 namespace {
 
 using enum Action;
-using enum UserAct;
+constexpr UserAct kInformType = UserAct::kInformType;
 
 constexpr const char* kDrums = R"({"constraints": {"gear": "drums"}, "requests": ["fee"]})";
 constexpr const char* kTuba = R"({"constraints": {"gear": "tuba"}, "requests": ["fee"]})";
@@ -63,7 +63,8 @@ class Talk {
 };
 
 /// Whether the last action is good after these sentences and actions.
-bool judged(Mind mind, const std::vector<std::pair<const char*, Action>>& turns, const char* goal = kBooking) {
+bool judged(Mind mind, const std::vector<std::pair<const char*, Action>>& turns,
+            const char* goal = kBooking) {
   Talk talk(goal, mind);
   bool good = true;
   for (const auto& [sentence, action] : turns) {
@@ -104,7 +105,8 @@ TEST(TextJudge, FarewellsAreKnownByTheirWords) {
   const auto leaves = [](const char* text) {
     return has_manner(manner_of(Normalizer().tokens(text)), Manner::kFarewell);
   };
-  for (const char* text : {"Goodbye.", "thanks, the address too", "have a nice day", "that's all, ok?", "all set"})
+  for (const char* text :
+       {"Goodbye.", "thanks, the address too", "have a nice day", "that's all, ok?", "all set"})
     EXPECT_TRUE(leaves(text)) << text;
   for (const char* text : {"thanks, and the address?", "all set but for the phone", "yes please"})
     EXPECT_FALSE(leaves(text)) << text;
@@ -143,7 +145,7 @@ TEST(ModelUser, OnlyANetworkThatWritesActsHasThePairRule) {
     Talk talk(kDrums, mind);
     talk.user("i need value_gear");
     talk.system(kQuery);
-    talk.user("go on", kAskInfo);
+    talk.user("go on", UserAct::kAskInfo);
     talk.system(kQuery);
     EXPECT_EQ(talk.ending, mind == Mind::kSentences ? Ending::kNotYet : Ending::kWrongAnswer);
   }
@@ -169,7 +171,6 @@ TEST(ModelUser, PlaceholdersTakeTheSecondChoiceByTheUsersRule) {
 }
 
 TEST(ModelUser, PredictedActsAreRepairedToFitTheGoal) {
-  using enum SystemAct;
   const auto repaired = [](const char* text, UserAct predicted, SystemTurn system, bool row_shown) {
     const Task task = task_with(text, Mind::kSentences, SecondChoice::kOnSecondMention);
     const TaskView view = host_view(task.tables);
@@ -185,16 +186,19 @@ TEST(ModelUser, PredictedActsAreRepairedToFitTheGoal) {
     }
     return join(parts);
   };
-  EXPECT_EQ(repaired(kDrums, kInformType, {kAskType, 0b011}, false), "inform_type drums");
-  EXPECT_EQ(repaired(kDrums, kInformType, {kAskType, 0b110}, false), "inform_type");
-  EXPECT_EQ(repaired(kDrums, kInformType, {kPresentResult}, true), "ask_info fee");
-  EXPECT_EQ(repaired(kBooking, kInformType, {kPresentResult}, true), "make_reservation 3 10:00 monday");
-  EXPECT_EQ(repaired(kTubaThenHarp, kInformType, {kNoMatch}, false), "inform_type_change harp");
-  EXPECT_EQ(repaired(kTuba, kInformType, {kNoMatch}, false), "goodbye");
-  EXPECT_EQ(repaired(kTuba, kInformTypeChange, {kNoMatch}, false), "inform_type tuba");
-  EXPECT_EQ(repaired(kDrums, kAskInfo, {kAskType, 0b010}, false), "inform_type drums");
-  EXPECT_EQ(repaired(kBooking, kChangeReservation, {kBookingFail}, true), "make_reservation_change_time friday");
-  EXPECT_EQ(repaired(kDrums, kMakeReservation, {kAskReservationInfo, 2 << kFirstBookingSlot}, true),
+  EXPECT_EQ(repaired(kDrums, kInformType, {SystemAct::kAskType, 0b011}, false), "inform_type drums");
+  EXPECT_EQ(repaired(kDrums, kInformType, {SystemAct::kAskType, 0b110}, false), "inform_type");
+  EXPECT_EQ(repaired(kDrums, kInformType, {SystemAct::kPresentResult}, true), "ask_info fee");
+  EXPECT_EQ(repaired(kBooking, kInformType, {SystemAct::kPresentResult}, true),
+            "make_reservation 3 10:00 monday");
+  EXPECT_EQ(repaired(kTubaThenHarp, kInformType, {SystemAct::kNoMatch}, false), "inform_type_change harp");
+  EXPECT_EQ(repaired(kTuba, kInformType, {SystemAct::kNoMatch}, false), "goodbye");
+  EXPECT_EQ(repaired(kTuba, UserAct::kInformTypeChange, {SystemAct::kNoMatch}, false), "inform_type tuba");
+  EXPECT_EQ(repaired(kDrums, UserAct::kAskInfo, {SystemAct::kAskType, 0b010}, false), "inform_type drums");
+  EXPECT_EQ(repaired(kBooking, UserAct::kChangeReservation, {SystemAct::kBookingFail}, true),
+            "make_reservation_change_time friday");
+  EXPECT_EQ(repaired(kDrums, UserAct::kMakeReservation,
+                     {SystemAct::kAskReservationInfo, 2 << kFirstBookingSlot}, true),
             "make_reservation time");
 }
 
@@ -207,7 +211,9 @@ TEST(SentenceBook, AnyTextIsSpokenWithinTheLimitOfTokens) {
   const TaskView view = book.on_host();
   EXPECT_EQ(view.sentences[endless].pieces.count, kMaxTokens / 2);
   EXPECT_TRUE(has_manner(view.sentences[endless].manner, Manner::kOneWord));
-  const auto token = [&](int at) { return view.tokens[view.pieces[view.sentences[strange].pieces.first + at]]; };
+  const auto token = [&](int at) {
+    return view.tokens[view.pieces[view.sentences[strange].pieces.first + at]];
+  };
   EXPECT_EQ(token(0).classifier_word, 0);
   EXPECT_EQ(token(0).state_word, kNone);
   EXPECT_TRUE(token(1).is_number);

@@ -17,9 +17,12 @@ class Babbler final : public UserModel {
   void answer(const UserRequest* requests, int count, UserReply* replies) override {
     using enum UserAct;
     static const std::vector<std::pair<UserAct, const char*>> lines = {
-        {kInformType, "i need value_gear"},           {kInformType, "somewhere in value_district"},
-        {kAskInfo, "what is the fee , and the address ?"}, {kMakeReservation, "book it for value_day"},
-        {kAnythingElse, "any other ?"},               {kGoodbye, "thank you"}};
+        {kInformType, "i need value_gear"},
+        {kInformType, "somewhere in value_district"},
+        {kAskInfo, "what is the fee , and the address ?"},
+        {kMakeReservation, "book it for value_day"},
+        {kAnythingElse, "any other ?"},
+        {kGoodbye, "thank you"}};
     std::vector<UserRequest> asked(count);
     backend_.download(asked.data(), requests, asked.size() * sizeof(UserRequest));
     std::vector<UserReply> answers;
@@ -47,7 +50,8 @@ const Task& crowd() {
       const auto make = [repeatable](Backend& backend, const Task& /*task*/, SentenceBook& book) {
         return std::make_unique<Babbler>(backend, book, repeatable);
       };
-      made.add_model_user(cpu_backend(), name, {.mind = mind, .signature = name, .description = "", .make = make}, voice);
+      made.add_model_user(cpu_backend(), name,
+                          {.mind = mind, .signature = name, .description = "", .make = make}, voice);
     };
     add("acts", Mind::kActs, false, "quoting");
     add("sentences", Mind::kSentences, false, "");
