@@ -1,5 +1,7 @@
 #include "cuda/step_ops.hpp"
 
+#include "cuda/sequicity.hpp"
+#include "kernels/attentive.hpp"
 #include "kernels/decoder_steps.hpp"
 
 namespace throng::cuda {
@@ -7,7 +9,7 @@ namespace {
 
 class CudaStepOps final : public StepOps {
  public:
-  explicit CudaStepOps(CudaBackend& backend) : backend_(backend) {}
+  explicit CudaStepOps(CudaBackend& backend) : backend_(backend), sequicity_(make_sequicity_ops(backend)) {}
 
   void gru_step(const GruStep& step) override { kernels::gru_step(step, backend_.stream()); }
   void gru_step_backward(const GruStep& step, const GruStepGradients& gradients) override {
@@ -27,9 +29,16 @@ class CudaStepOps final : public StepOps {
   void best_columns(const Tensor& scores, int32_t* columns) override {
     kernels::best_columns(scores, columns, backend_.stream());
   }
+  void attentive_gru(const AttentivePass& pass) override { kernels::attentive_gru(pass, backend_.stream()); }
+  void attentive_gru_backward(const AttentivePass& pass) override {
+    kernels::attentive_gru_backward(pass, backend_.stream());
+  }
+  void copy_loss(const CopyLoss& loss) override { kernels::copy_loss(loss, backend_.stream()); }
+  SequicityOps& sequicity() override { return *sequicity_; }
 
  private:
   CudaBackend& backend_;
+  std::unique_ptr<SequicityOps> sequicity_;
 };
 
 }  // namespace

@@ -1,6 +1,9 @@
 #include "cpu/step_ops.hpp"
 
 #include "cpu/rows.hpp"
+#include "cpu/sequicity.hpp"
+#include "cpu/serial_team.hpp"
+#include "nn/attentive_ops.hpp"
 
 namespace throng::cpu {
 namespace {
@@ -18,6 +21,18 @@ void for_each_decoder_row(const Pairing& pairing, const Body& body) {
 
 void add_scaled(float factor, const float* from, float* to, int64_t count) {
   write_row(to, count, true, [=](int i) { return factor * from[i]; });
+}
+
+template <class Body>
+[[gnu::flatten]] void run_flat(const Body& body, int sentence) {
+  body(sentence);
+}
+
+/// Sentences differ in length, so each thread takes the next when it is free.
+template <class Body>
+void for_each_sentence(int count, const Body& body) {
+#pragma omp parallel for schedule(dynamic)
+  for (int sentence = 0; sentence < count; ++sentence) run_flat(body, sentence);
 }
 
 class CpuStepOps final : public StepOps {
@@ -96,6 +111,23 @@ class CpuStepOps final : public StepOps {
                          : 0;
     });
   }
+
+  void attentive_gru(const AttentivePass& pass) override {
+    for_each_sentence(pass.sentences, [&](int sentence) { pass.forward(SerialTeam{}, sentence); });
+  }
+
+  void attentive_gru_backward(const AttentivePass& pass) override {
+    for_each_sentence(pass.sentences, [&](int sentence) { pass.backward(SerialTeam{}, sentence); });
+  }
+
+  void copy_loss(const CopyLoss& loss) override {
+    for_each_sentence(loss.sentences, [&](int sentence) { loss.run(SerialTeam{}, sentence); });
+  }
+
+  SequicityOps& sequicity() override { return *sequicity_; }
+
+ private:
+  std::unique_ptr<SequicityOps> sequicity_ = make_sequicity_ops();
 };
 
 }  // namespace

@@ -8,6 +8,10 @@
 
 namespace throng {
 
+struct AttentivePass;  // nn/attentive_ops.hpp
+struct CopyLoss;       // nn/attentive_ops.hpp
+class SequicityOps;    // users/sequicity_script.hpp
+
 /// The rows of a batch of sentences, longest first, laid out step by step: each sentence's first token, then
 /// the second token of those that have one, and so on.
 struct Steps {
@@ -110,6 +114,12 @@ class StepOps {
   virtual void softmax_pairs_backward(const Pairing& pairing, const Tensor& gradient) = 0;
   /// The column of each row's largest element: the first of equals, and 0 if none exceeds -infinity.
   virtual void best_columns(const Tensor& scores, int32_t* columns) = 0;
+
+  /// These take whole sentences through all their steps.
+  virtual void attentive_gru(const AttentivePass& pass) = 0;
+  virtual void attentive_gru_backward(const AttentivePass& pass) = 0;
+  virtual void copy_loss(const CopyLoss& loss) = 0;
+  virtual SequicityOps& sequicity() = 0;
 };
 
 }  // namespace throng

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "users/sequicity_script.hpp"
+
+namespace throng::cpu {
+
+std::unique_ptr<SequicityOps> make_sequicity_ops();
+
+}  // namespace throng::cpu
