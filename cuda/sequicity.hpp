@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cuda/backend.hpp"
-#include "users/sequicity_script.hpp"
+#include "users/sequicity/script.hpp"
 
 namespace throng::cuda {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "nn/sequicity/tile.hpp"
-#include "users/sequicity_script.hpp"
+#include "users/sequicity/script.hpp"
 
 namespace throng::kernels {
 

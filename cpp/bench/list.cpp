@@ -9,6 +9,8 @@ void add_transformer_cases(std::vector<OpCase>& cases);
 void add_decoding_benchmarks(std::vector<Benchmark>& list);
 void add_policy_cases(std::vector<OpCase>& cases);
 void add_decoder_cases(std::vector<OpCase>& cases);
+void add_attentive_cases(std::vector<OpCase>& cases);
+Benchmark sequicity_benchmark();
 OpCase gru_case();
 Benchmark gpt2_training_benchmark();
 Benchmark bigru_benchmark();
@@ -22,6 +24,7 @@ std::vector<OpCase> op_cases() {
   add_policy_cases(cases);
   cases.push_back(gru_case());
   add_decoder_cases(cases);
+  add_attentive_cases(cases);
   return cases;
 }
 
@@ -30,6 +33,7 @@ std::vector<Benchmark> benchmarks() {
   for (const OpCase& op : op_cases()) list.push_back(benchmark_of(op));
   list.push_back(gpt2_training_benchmark());
   list.push_back(bigru_benchmark());
+  list.push_back(sequicity_benchmark());
   add_training_benchmarks(list);
   add_neural_user_benchmarks(list);
   add_decoding_benchmarks(list);

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "users/sequicity_script.hpp"
+#include "users/sequicity/script.hpp"
 
 namespace throng::cpu {
 

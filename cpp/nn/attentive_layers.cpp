@@ -77,9 +77,7 @@ void attentive_gru_backward(Tape& tape, const AttentiveCall& call) {
   tape.add_gradient(call.initial, pass.dinitial);
 }
 
-}  // namespace
-
-Var attentive_gru(Tape& tape, const Var& gates, const Var& initial, const AttentiveWeights& weights,
+Var attentive_gru_fp32(Tape& tape, const Var& gates, const Var& initial, const AttentiveWeights& weights,
                   const std::vector<AttendedSource>& sources, const PackedSentences& sentences) {
   const int64_t hidden = initial.cols();
   const int64_t rows = gates.rows();
@@ -124,7 +122,7 @@ Var attentive_gru(Tape& tape, const Var& gates, const Var& initial, const Attent
   return call.outputs;
 }
 
-Var copy_loss(Tape& tape, const Var& logits, const Var& states, const std::array<CopiedSource, 2>& sources,
+Var copy_loss_fp32(Tape& tape, const Var& logits, const Var& states, const std::array<CopiedSource, 2>& sources,
               const PackedSentences& sentences, const Targets& targets) {
   require_dense_fp32(logits.value(), states.rows(), logits.cols(), "a decoder's logits");
   require_dense_fp32(states.value(), states.rows(), states.cols(), "a decoder's states");
@@ -155,6 +153,23 @@ Var copy_loss(Tape& tape, const Var& logits, const Var& states, const std::array
     });
   });
   return losses;
+}
+
+}  // namespace
+
+Var attentive_gru(Tape& tape, const Var& gates, const Var& initial, const AttentiveWeights& weights,
+                  std::vector<AttendedSource> sources, const PackedSentences& sentences) {
+  const auto exact = [&](const Var& var) { return cast(tape, var, DType::kF32); };
+  for (AttendedSource& source : sources) source = {source.rows, exact(source.keys), exact(source.values)};
+  const Var exact_gates = exact(gates);
+  return cast(tape, attentive_gru_fp32(tape, exact_gates, exact(initial), weights, sources, sentences), tape.dtype());
+}
+
+Var copy_loss(Tape& tape, const Var& logits, const Var& states, std::array<CopiedSource, 2> sources,
+              const PackedSentences& sentences, const Targets& targets) {
+  for (CopiedSource& source : sources) source.keys = cast(tape, source.keys, DType::kF32);
+  const Var exact_logits = cast(tape, logits, DType::kF32);
+  return copy_loss_fp32(tape, exact_logits, cast(tape, states, DType::kF32), sources, sentences, targets);
 }
 
 }  // namespace throng

@@ -1,4 +1,4 @@
-// Decoders that attend additively and copy, on an fp32 tape. Their sentences lie end to end, as their
+// Decoders that attend additively and copy, computed in fp32. Their sentences lie end to end, as their
 // sources' do, so one decoder's states can be the next one's source. nn/attentive_ops.hpp has the maths.
 #pragma once
 
@@ -17,7 +17,7 @@ struct AttendedSource {
   Var values;
 };
 
-/// Matrices are [inputs][outputs].
+/// All are fp32, and matrices are [inputs][outputs].
 struct AttentiveWeights {
   Var recurrent;  ///< From the state to the three products, and then to a query for each source.
   Var bias;
@@ -28,7 +28,7 @@ struct AttentiveWeights {
 /// For each row, the state after it and then each source's context. `gates` is a `linear` of the inputs, and
 /// sentence `i` starts from row `i` of `initial`. With no sources this is a plain GRU, run in one operation.
 Var attentive_gru(Tape& tape, const Var& gates, const Var& initial, const AttentiveWeights& weights,
-                  const std::vector<AttendedSource>& sources, const PackedSentences& sentences);
+                  std::vector<AttendedSource> sources, const PackedSentences& sentences);
 
 struct CopiedSource {
   Sources rows;
@@ -37,7 +37,7 @@ struct CopiedSource {
 };
 
 /// As `cross_entropy`, for words that may also be copied. Every row has a target among the logits.
-Var copy_loss(Tape& tape, const Var& logits, const Var& states, const std::array<CopiedSource, 2>& sources,
+Var copy_loss(Tape& tape, const Var& logits, const Var& states, std::array<CopiedSource, 2> sources,
               const PackedSentences& sentences, const Targets& targets);
 
 }  // namespace throng

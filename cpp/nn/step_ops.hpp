@@ -10,7 +10,7 @@ namespace throng {
 
 struct AttentivePass;  // nn/attentive_ops.hpp
 struct CopyLoss;       // nn/attentive_ops.hpp
-class SequicityOps;    // users/sequicity_script.hpp
+class SequicityOps;    // users/sequicity/script.hpp
 
 /// The rows of a batch of sentences, longest first, laid out step by step: each sentence's first token, then
 /// the second token of those that have one, and so on.

@@ -195,18 +195,17 @@ class TileRun {
         call_.answers[turn] = {};
       });
       team.each(Tile<kTurns>::kJoinedStride, [&](int i) { tile_.joined[turn][i] = 0; });
-      for (int pass = 0; pass < 2 * kSpan; ++pass) {
-        const RandomKey key = prompt.noise.at(pass);
+      for (int pass = 0; pass < kEncoderPasses; ++pass) {
         float* const state = tile_.states[pass / 2][pass % 2][turn];
         team.each(kPanel, [&](int unit) {
-          state[unit] = unit < layout_.shape.hidden ? call_.noise * key.at(unit).uniform() : 0.0F;
+          state[unit] = unit < layout_.shape.hidden ? call_.noise * prompt.noise_at(pass, unit) : 0.0F;
         });
       }
     });
   }
 
   THRONG_HD void encode() {
-    for (int pass = 0; pass < 2 * kSpan; ++pass) {
+    for (int pass = 0; pass < kEncoderPasses; ++pass) {
       const int direction = pass % 2;
       crew_.recur(pass, {.map = layout_.encoder[direction],
                          .stretches = tile_.parts[pass / 2],

@@ -19,6 +19,7 @@ constexpr int16_t kSentenceEnd = 2;
 constexpr int kReservedWords = 3;
 
 enum class Head : uint8_t { kAct, kSentence };
+inline const char* head_name(Head head) { return head == Head::kAct ? "act" : "sentence"; }
 
 struct NetworkShape {
   Head head = Head::kAct;
@@ -39,16 +40,24 @@ struct alignas(8) WordList {
   }
   [[nodiscard]] THRONG_HD const int16_t* begin() const { return words; }
   [[nodiscard]] THRONG_HD const int16_t* end() const { return words + count; }
+  /// Words past the count are zero.
+  bool operator==(const WordList&) const = default;
 };
 
 using ShortList = WordList<kLongestSpan>;
 using LongList = WordList<kLongestSentence>;
+
+/// The span before, the input and the goal, each forwards and then backwards.
+constexpr int kEncoderPasses = 6;
 
 struct Prompt {
   RandomKey noise{};
   ShortList before;  ///< The span of the turn before.
   LongList input;    ///< Not empty, and nor is the goal.
   ShortList goal;
+
+  /// What a unit of the encoder starts from.
+  [[nodiscard]] THRONG_HD float noise_at(int pass, int unit) const { return noise.at(pass).at(unit).uniform(); }
 };
 
 /// A span or a sentence keeps its end, unless it was cut short.
@@ -57,6 +66,10 @@ struct Answer {
   LongList sentence;
   int32_t act = 0;
   float loss = 0;  ///< If it was asked for: -log p, summed over all the choices.
+
+  [[nodiscard]] bool chose_as(const Answer& other) const {
+    return span == other.span && sentence == other.sentence && act == other.act;
+  }
 };
 
 /// In training, the outputs are known.
