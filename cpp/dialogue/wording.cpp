@@ -43,24 +43,6 @@ std::unique_ptr<Voice> make_voice(const Task& task, const Path& file, Backend& b
   return voice;
 }
 
-std::vector<SystemTurn> every_system_turn(const Task& task) {
-  std::vector<SystemTurn> turns = {{SystemAct::kStart},
-                                   {SystemAct::kNoMatch},
-                                   {SystemAct::kNoOther},
-                                   {SystemAct::kBookingSuccess},
-                                   {SystemAct::kBookingFail}};
-  for (SlotSet asked = 1; asked <= task.tables.askable(); ++asked)
-    turns.push_back({SystemAct::kAskType, asked});
-  for (const SlotSet asked : task.schema.slot_sets(UserAct::kMakeReservation)) {
-    if (asked != 0) turns.push_back({SystemAct::kAskReservationInfo, asked});
-  }
-  for (int row = 0; row < task.tables.row_count; ++row) {
-    turns.push_back({SystemAct::kPresentResult, 0, row});
-    turns.push_back({SystemAct::kProvideInfo, 0, row});
-  }
-  return turns;
-}
-
 class UserCompiler {
  public:
   UserCompiler(Task& task, const Path& file, std::unique_ptr<Voice> voice)
@@ -184,6 +166,24 @@ void read_system_wording(Task& task, const Settings& system) {
 }
 
 }  // namespace
+
+std::vector<SystemTurn> every_system_turn(const Task& task) {
+  std::vector<SystemTurn> turns = {{SystemAct::kStart},
+                                   {SystemAct::kNoMatch},
+                                   {SystemAct::kNoOther},
+                                   {SystemAct::kBookingSuccess},
+                                   {SystemAct::kBookingFail}};
+  for (SlotSet asked = 1; asked <= task.tables.askable(); ++asked)
+    turns.push_back({SystemAct::kAskType, asked});
+  for (const SlotSet asked : task.schema.slot_sets(UserAct::kMakeReservation)) {
+    if (asked != 0) turns.push_back({SystemAct::kAskReservationInfo, asked});
+  }
+  for (int row = 0; row < task.tables.row_count; ++row) {
+    turns.push_back({SystemAct::kPresentResult, 0, row});
+    turns.push_back({SystemAct::kProvideInfo, 0, row});
+  }
+  return turns;
+}
 
 void add_wording(Task& task, const Settings& system, const TaskPaths& paths) {
   read_system_wording(task, system);

@@ -44,6 +44,9 @@ void add_model_wording(Task& task, const std::string& user, const TrainedUser& t
 /// For each slot, the most tokens that a user's value can have.
 std::array<int, kValueSlots> longest_values(const TaskTables& tables);
 
+/// The start, and all that the system can say but goodbye.
+std::vector<SystemTurn> every_system_turn(const Task& task);
+
 /// The act's name, then its slots in alphabetical order: placeholders, or the names of requested slots.
 Words signature_of(const Schema& schema, UserTurn turn);
 

@@ -11,7 +11,7 @@ struct Registration {
 };
 
 const std::vector<Registration>& registrations() {
-  static const std::vector<Registration> list = {};
+  static const std::vector<Registration> list = {{"sequicity", make_sequicity_kind}};
   return list;
 }
 

@@ -14,7 +14,9 @@ namespace {
 std::vector<LongList> system_sentences(const Task& task, const Lexis& lexis) {
   // Some numbers belong to no turn, and an input must not be empty.
   std::vector sentences(task.tables.system_sentences(), lexis.system_sentence(""));
-  for (const SystemTurn& turn : every_system_turn(task)) {
+  std::vector<SystemTurn> turns = every_system_turn(task);
+  turns.push_back({SystemAct::kGoodbye});
+  for (const SystemTurn& turn : turns) {
     sentences[task.tables.sentence_of(turn)] =
         lexis.system_sentence(turn.act == SystemAct::kStart ? kGreeting : task.system_text(turn));
   }
