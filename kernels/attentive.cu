@@ -66,7 +66,8 @@ struct BlockTeam {
   }
 };
 
-__global__ void __launch_bounds__(kThreads) attentive_gru_by_sentence(const __grid_constant__ AttentivePass pass) {
+__global__ void __launch_bounds__(kThreads)
+    attentive_gru_by_sentence(const __grid_constant__ AttentivePass pass) {
   pass.forward(BlockTeam{}, blockIdx.x);
 }
 

@@ -1,9 +1,10 @@
-// Sequicity's inference in one kernel: a block is a crew of nn/sequicity/tile.hpp, and a warp is the team of one
-// of its eight turns.
+// Sequicity's inference in one kernel: a block is a crew of nn/sequicity/tile.hpp, and a warp is the team of
+// one of its eight turns.
 //
-// Products run on tensor cores, with outputs down the rows and a turn in each column, so a turn's sums never meet
-// another's. The weights are exact in bf16. Each input is split into two bf16 terms, which keep 16 of its bits.
-// In a recurrence four warps hold a GRU's weights in registers, 16 units each, and two such groups run at once.
+// Products run on tensor cores, with outputs down the rows and a turn in each column, so a turn's sums never
+// meet another's. The weights are exact in bf16. Each input is split into two bf16 terms, which keep 16 of
+// its bits. In a recurrence four warps hold a GRU's weights in registers, 16 units each, and two such groups
+// run at once.
 #include "kernels/sequicity.hpp"
 
 #include <cuda_bf16.h>
@@ -146,8 +147,10 @@ __device__ const uint4* fragments_of(const uint4* weights, const Map& map, int p
   return weights + (map.weights + panel * map.depth() * kPanel) / kFragmentValues + lane_index();
 }
 
-/// A job is one panel at one place of each turn. This warp starts at `job`; returns where it starts next time.
-__device__ __noinline__ int multiply_by_warp(const uint4* weights, const float* floats, Product product, int job) {
+/// A job is one panel at one place of each turn. This warp starts at `job`; returns where it starts next
+/// time.
+__device__ __noinline__ int multiply_by_warp(const uint4* weights, const float* floats, Product product,
+                                             int job) {
   const Map& map = product.map;
   const int jobs = longest_of(product.stretches) * map.panels;
   const Stretch read = product.stretches[lane_index() / 4];
@@ -159,7 +162,8 @@ __device__ __noinline__ int multiply_by_warp(const uint4* weights, const float* 
     float sums[kTiles][4];
 #pragma unroll
     for (int i = 0; i < kTiles * 4; ++i)
-      sums[i / 4][i % 4] = __ldg(floats + map.bias + panel * kPanel + i / 4 * kTileOutputs + output_of(i % 4));
+      sums[i / 4][i % 4] =
+          __ldg(floats + map.bias + panel * kPanel + i / 4 * kTileOutputs + output_of(i % 4));
 #pragma unroll 4
     for (int k = 0; k < map.depth() / kDepthStep; ++k) {
       const SplitInputs inputs(x + k * kDepthStep);
@@ -173,7 +177,8 @@ __device__ __noinline__ int multiply_by_warp(const uint4* weights, const float* 
       if (step >= written.count) continue;
       float* const y = product.y.at(turn_of(i), written.first + step) + panel * kPanel + output_of(i);
 #pragma unroll
-      for (int tile = 0; tile < kTiles; ++tile) y[tile * kTileOutputs] = finished(product.finish, sums[tile][i]);
+      for (int tile = 0; tile < kTiles; ++tile)
+        y[tile * kTileOutputs] = finished(product.finish, sums[tile][i]);
     }
   }
   return job - jobs;
@@ -195,7 +200,8 @@ __device__ __noinline__ void recur_by_group(const uint4* weights, const float* f
     // A shallow map's last fragments stand in for those it lacks, and meet the zeros that pad the state.
 #pragma unroll
     for (int k = 0; k < kSteps; ++k)
-      fragments[gate][k] = __ldg(fragments_of(weights, pass.map, gate) + (min(k, steps - 1) * kTiles + tile) * kWarp);
+      fragments[gate][k] =
+          __ldg(fragments_of(weights, pass.map, gate) + (min(k, steps - 1) * kTiles + tile) * kWarp);
 #pragma unroll
     for (int half = 0; half < 2; ++half)
       biases[gate][half] = __ldg(floats + pass.map.bias + gate * kPanel + unit_of(2 * half));
@@ -241,7 +247,9 @@ class BlockCrew {
   static constexpr int kTurns = kSequicityTurns;
 
   __device__ explicit BlockCrew(const SequicityLaunch& launch)
-      : weights_(reinterpret_cast<const uint4*>(launch.weights)), floats_(launch.floats), job_(warp_index()) {}
+      : weights_(reinterpret_cast<const uint4*>(launch.weights)),
+        floats_(launch.floats),
+        job_(warp_index()) {}
 
   __device__ void wait() const { __syncthreads(); }
 
@@ -251,7 +259,9 @@ class BlockCrew {
     wait();
   }
 
-  __device__ void multiply(const Product& product) { job_ = multiply_by_warp(weights_, floats_, product, job_); }
+  __device__ void multiply(const Product& product) {
+    job_ = multiply_by_warp(weights_, floats_, product, job_);
+  }
 
   __device__ void recur(int index, const Recurrence& pass) const {
     if (index % 2 == warp_index() / kTiles) recur_by_group(weights_, floats_, pass);
@@ -292,7 +302,8 @@ std::vector<uint16_t> pack_sequicity_weights(std::span<const float> weights) {
   for (size_t at = 0; at < packed.size(); ++at) {
     const size_t value = at % kFragmentValues;
     const size_t lane = at / kFragmentValues % kWarp;
-    const size_t output = at % kBlock / (kFragmentValues * kWarp) * kTileOutputs + lane / 4 + value / 2 % 2 * 8;
+    const size_t output =
+        at % kBlock / (kFragmentValues * kWarp) * kTileOutputs + lane / 4 + value / 2 % 2 * 8;
     const size_t input = lane % 4 + value % 2 * 4 + value / 4 * 8;
     packed[at] = to_bf16(weights[at - at % kBlock + input * kPanel + output]);
   }
@@ -303,8 +314,8 @@ void run_sequicity(const SequicityLaunch& launch, cudaStream_t stream) {
   if (launch.call.count == 0) return;
   require(launch.blocks > 0 && launch.turns > 0 && launch.turns <= kSequicityTurns,
           "cannot run a Sequicity network as {} blocks of {} turns", launch.blocks, launch.turns);
-  THRONG_CUDA_CHECK(
-      cudaFuncSetAttribute(sequicity_by_tile, cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(BlockTile)));
+  THRONG_CUDA_CHECK(cudaFuncSetAttribute(sequicity_by_tile, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                         sizeof(BlockTile)));
   sequicity_by_tile<<<launch.blocks, kThreads, sizeof(BlockTile), stream>>>(launch);
   THRONG_CHECK_LAUNCH();
 }

@@ -81,7 +81,8 @@ std::vector<Prompt> typical_prompts(const UserNetwork& network, int count) {
 }
 
 struct Job {
-  Job(Backend& backend, std::span<const Prompt> given) : prompts(backend, given), answers(backend, given.size()) {}
+  Job(Backend& backend, std::span<const Prompt> given)
+      : prompts(backend, given), answers(backend, given.size()) {}
 
   void submit(Engine& engine) const {
     engine.run({prompts.data(), answers.data(), static_cast<int>(prompts.size())});
@@ -96,8 +97,8 @@ struct Job {
 };
 
 /// Checks the last turn against itself alone, and the last turns against the CPU backend.
-std::string check_answers(Backend& backend, Engine& engine, const Frozen& frozen, std::span<const Prompt> prompts,
-                          std::span<const Answer> answers) {
+std::string check_answers(Backend& backend, Engine& engine, const Frozen& frozen,
+                          std::span<const Prompt> prompts, std::span<const Answer> answers) {
   require(Job(backend, prompts.last(1)).answer(engine)[0].chose_as(answers.back()),
           "a turn has another answer alone than among {}", prompts.size());
   const char* invariant = "a turn alone has the same answer";
@@ -142,7 +143,8 @@ std::vector<Baseline> torch_baselines(const Context& context, const UserNetwork&
   return script_baselines_on(context, "sequicity_torch.py", file);
 }
 
-void measure_head(const Context& context, const UserNetwork& network, std::vector<Measurement>& measurements) {
+void measure_head(const Context& context, const UserNetwork& network,
+                  std::vector<Measurement>& measurements) {
   const auto from = static_cast<int>(context.sizes["from"]);
   const auto to = static_cast<int>(context.sizes["to"]);
   const Frozen frozen(network.shape, network.weights);
@@ -156,20 +158,20 @@ void measure_head(const Context& context, const UserNetwork& network, std::vecto
     const std::vector<Answer> answers = job.answer(*engine);
     double written = 0;
     for (const Answer& answer : answers) written += answer.span.count + answer.sentence.count;
-    measurements.push_back(
-        {.label = fmt::format("{} head, batch {}", head_name(network.shape.head), count),
-         .check = check_answers(context.backend, *engine, frozen, prompts, answers),
-         .timing = time_calls(context, [&] { job.submit(*engine); }),
-         .work = static_cast<double>(count),
-         .unit = "turns",
-         .baselines = torch_baselines(context, network, prompts, answers),
-         .figures = {{"words written a turn", written / count}}});
+    measurements.push_back({.label = fmt::format("{} head, batch {}", head_name(network.shape.head), count),
+                            .check = check_answers(context.backend, *engine, frozen, prompts, answers),
+                            .timing = time_calls(context, [&] { job.submit(*engine); }),
+                            .work = static_cast<double>(count),
+                            .unit = "turns",
+                            .baselines = torch_baselines(context, network, prompts, answers),
+                            .figures = {{"words written a turn", written / count}}});
   }
 }
 
 std::vector<Measurement> run_sequicity(const Context& context) {
   require(context.sizes["from"] > 0 && context.sizes["from"] <= context.sizes["to"],
-          "batches must run from at least 1 upwards, not from {} to {}", context.sizes["from"], context.sizes["to"]);
+          "batches must run from at least 1 upwards, not from {} to {}", context.sizes["from"],
+          context.sizes["to"]);
   const Task task = Task::load("restaurant", context.data);
   const UserCorpus corpus = labelled_corpus(task);
   Recipe recipe;
@@ -186,15 +188,16 @@ std::vector<Measurement> run_sequicity(const Context& context) {
 }  // namespace
 
 void add_attentive_cases(std::vector<OpCase>& cases) {
-  cases.push_back({.name = "attentive_gru",
-                   .summary = "a GRU that attends additively before each step, for training",
-                   .sizes = "sentences=32,steps=40,sources=3,source=48,hidden=50",
-                   .cpu_sizes = "",
-                   .tests = {"sentences=0,hidden=4", "sentences=1,steps=1,sources=1,source=1,hidden=1",
-                             "sentences=4,steps=3,source=2,hidden=11", "sentences=2,steps=3,sources=0,hidden=9",
-                             "sentences=1,steps=2,sources=1,source=70,hidden=65"},
-                   .prepare = prepare_attentive_gru,
-                   .baselines = no_baselines});
+  cases.push_back(
+      {.name = "attentive_gru",
+       .summary = "a GRU that attends additively before each step, for training",
+       .sizes = "sentences=32,steps=40,sources=3,source=48,hidden=50",
+       .cpu_sizes = "",
+       .tests = {"sentences=0,hidden=4", "sentences=1,steps=1,sources=1,source=1,hidden=1",
+                 "sentences=4,steps=3,source=2,hidden=11", "sentences=2,steps=3,sources=0,hidden=9",
+                 "sentences=1,steps=2,sources=1,source=70,hidden=65"},
+       .prepare = prepare_attentive_gru,
+       .baselines = no_baselines});
   cases.push_back({.name = "copy_loss",
                    .summary = "cross-entropy over words that are generated or copied",
                    .sizes = "sentences=32,steps=40,source=48,words=800,hidden=50",

@@ -148,7 +148,9 @@ class CpuEngine final : public Engine {
 
 class CpuSequicityOps final : public SequicityOps {
  public:
-  std::unique_ptr<Engine> load(const Frozen& network) override { return std::make_unique<CpuEngine>(network); }
+  std::unique_ptr<Engine> load(const Frozen& network) override {
+    return std::make_unique<CpuEngine>(network);
+  }
 
   void ask(const Script& script) override {
     for (int index = 0; index < script.count; ++index) script.ask(index);

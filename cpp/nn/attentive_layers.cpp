@@ -78,7 +78,7 @@ void attentive_gru_backward(Tape& tape, const AttentiveCall& call) {
 }
 
 Var attentive_gru_fp32(Tape& tape, const Var& gates, const Var& initial, const AttentiveWeights& weights,
-                  const std::vector<AttendedSource>& sources, const PackedSentences& sentences) {
+                       const std::vector<AttendedSource>& sources, const PackedSentences& sentences) {
   const int64_t hidden = initial.cols();
   const int64_t rows = gates.rows();
   const int64_t count = std::ssize(sources);
@@ -94,8 +94,9 @@ Var attentive_gru_fp32(Tape& tape, const Var& gates, const Var& initial, const A
     require_dense_fp32(weights.vectors.value(), count, hidden, "an attention's vectors");
   }
 
-  AttentiveCall call{
-      {}, gates, initial, weights, sources, tape.make(rows, (1 + count) * hidden, DType::kF32), Scratch(tape)};
+  AttentiveCall call{{},           gates,   initial,
+                     weights,      sources, tape.make(rows, (1 + count) * hidden, DType::kF32),
+                     Scratch(tape)};
   AttentivePass& pass = call.pass;
   pass.offsets = sentences.offsets;
   pass.sentences = sentences.count;
@@ -122,8 +123,9 @@ Var attentive_gru_fp32(Tape& tape, const Var& gates, const Var& initial, const A
   return call.outputs;
 }
 
-Var copy_loss_fp32(Tape& tape, const Var& logits, const Var& states, const std::array<CopiedSource, 2>& sources,
-              const PackedSentences& sentences, const Targets& targets) {
+Var copy_loss_fp32(Tape& tape, const Var& logits, const Var& states,
+                   const std::array<CopiedSource, 2>& sources, const PackedSentences& sentences,
+                   const Targets& targets) {
   require_dense_fp32(logits.value(), states.rows(), logits.cols(), "a decoder's logits");
   require_dense_fp32(states.value(), states.rows(), states.cols(), "a decoder's states");
   Var losses = tape.make(logits.rows(), 1, DType::kF32);
@@ -162,7 +164,8 @@ Var attentive_gru(Tape& tape, const Var& gates, const Var& initial, const Attent
   const auto exact = [&](const Var& var) { return cast(tape, var, DType::kF32); };
   for (AttendedSource& source : sources) source = {source.rows, exact(source.keys), exact(source.values)};
   const Var exact_gates = exact(gates);
-  return cast(tape, attentive_gru_fp32(tape, exact_gates, exact(initial), weights, sources, sentences), tape.dtype());
+  return cast(tape, attentive_gru_fp32(tape, exact_gates, exact(initial), weights, sources, sentences),
+              tape.dtype());
 }
 
 Var copy_loss(Tape& tape, const Var& logits, const Var& states, std::array<CopiedSource, 2> sources,

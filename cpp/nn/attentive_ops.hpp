@@ -1,8 +1,8 @@
 // Training a GRU that attends as it goes, and a loss for decoders that copy. nn/attentive_layers.hpp checks
 // shapes and puts these on a tape. Sentences lie end to end, and tensors are fp32 and in device memory.
 //
-// Each is written once, for a team that works on one sentence: a thread of the CPU (cpu/serial_team.hpp), or a
-// block of a GPU. When one of a team's calls returns, all its members see the results.
+// Each is written once, for a team that works on one sentence: a thread of the CPU (cpu/serial_team.hpp), or
+// a block of a GPU. When one of a team's calls returns, all its members see the results.
 //
 //   each(count, body)                 body(i) for every i
 //   sum(count, term), max(count, term)
@@ -158,7 +158,8 @@ struct AttentivePass {
         [=](int j, float score) { share[j] = score; });
     normalise_scores(team, share, length);
     team.each(units, [=](int i) { seen[i] = 0; });
-    team.add_columns(length, units, [=](int j, int i) { return share[j] * values[j * units + i]; }, seen);
+    team.add_columns(
+        length, units, [=](int j, int i) { return share[j] * values[j * units + i]; }, seen);
   }
 
   template <class Team>
@@ -234,7 +235,8 @@ struct CopyLoss {
     for (int source = 0; source < kSources; ++source) {
       const float* const keys = sources[source].of(sentence, sources[source].keys);
       team.dots(
-          sources[source].length(sentence), units, [=](int j, int i) { return state[i] * keys[j * units + i]; },
+          sources[source].length(sentence), units,
+          [=](int j, int i) { return state[i] * keys[j * units + i]; },
           [=](int j, float sum) { score[source * split + j] = sum; });
     }
     const auto if_right = [=](int j) {

@@ -1,4 +1,4 @@
-"""The PyTorch baselines of the classifier and of the training loop run, and agree with Throng.
+"""The PyTorch baselines of the classifier, Sequicity and the training loop run, and agree with Throng.
 
 Each baseline checks its own answer, and gives no time if that differs from Throng's.
 """
@@ -19,9 +19,11 @@ class Baselines(unittest.TestCase):
     def check(self, benchmark: str, shape: str) -> None:
         command = [os.environ["THRONG_BINARY"], "bench", benchmark, "--shape", shape]
         output = subprocess.check_output([*command, "--device", "cpu", "--seconds", "0", "--json"])
-        (result,) = json.loads(output)["results"]
-        (baseline,) = result["baselines"].values()
-        self.assertIn("speedup", baseline)
+        results = json.loads(output)["results"]
+        self.assertTrue(results)
+        for result in results:
+            (baseline,) = result["baselines"].values()
+            self.assertIn("speedup", baseline)
 
     def test_the_classifier_gives_the_logits_of_torch_gru(self) -> None:
         self.check("bigru", "from=70,to=70")
@@ -32,6 +34,10 @@ class Baselines(unittest.TestCase):
     @unittest.skipUnless(RESTAURANT.exists(), "needs the restaurant corpus: set THRONG_DATA")
     def test_training_on_the_restaurant_task(self) -> None:
         self.check("train", "runs=3,dialogues=2600")
+
+    @unittest.skipUnless(RESTAURANT.exists(), "needs the restaurant corpus: set THRONG_DATA")
+    def test_sequicity_writes_the_words_that_pytorch_does(self) -> None:
+        self.check("sequicity", "from=32,to=32,dialogues=220,epochs=2")
 
 
 if __name__ == "__main__":

@@ -6,8 +6,6 @@
 #include "dialogue/sentence_book.hpp"
 #include "nn/gru_ops.hpp"
 #include "nn/sequicity/network.hpp"
-#include "support/command.hpp"
-#include "support/environment.hpp"
 #include "support/tasks.hpp"
 #include "users/kinds.hpp"
 #include "users/sequicity/user.hpp"
@@ -163,8 +161,10 @@ TEST(Sequicity, CudaAnswersAsTheCpuDoes) {
     int others = 0;
     for (int i = 0; i < count; ++i) {
       // A GPU's products keep 16 bits of their inputs, so a near-tie may fall the other way.
-      if (!found[i].chose_as(expected[i])) ++others;
-      else EXPECT_NEAR(found[i].loss, expected[i].loss, 1e-3 * expected[i].loss) << "turn " << i;
+      if (!found[i].chose_as(expected[i]))
+        ++others;
+      else
+        EXPECT_NEAR(found[i].loss, expected[i].loss, 1e-3 * expected[i].loss) << "turn " << i;
     }
     EXPECT_LE(others, count / 200) << "with " << shape.hidden << " units";
   }
@@ -205,8 +205,10 @@ TEST(Sequicity, EveryGradientMatchesItsFiniteDifference) {
     for (const auto& [name, gradient] : Probe(cpu_backend(), head).gradients) {
       double slope = 0;
       for (size_t i = 0; i < gradient.size(); ++i) slope += gradient[i] * Probe::sign(i);
-      const double length = std::sqrt(std::inner_product(gradient.begin(), gradient.end(), gradient.begin(), 0.0));
-      const double rise = Probe(cpu_backend(), head, name, kStep).loss - Probe(cpu_backend(), head, name, -kStep).loss;
+      const double length =
+          std::sqrt(std::inner_product(gradient.begin(), gradient.end(), gradient.begin(), 0.0));
+      const double rise =
+          Probe(cpu_backend(), head, name, kStep).loss - Probe(cpu_backend(), head, name, -kStep).loss;
       EXPECT_GT(length, 0) << name;
       // The floor is the rounding of an fp32 loss, over the step.
       EXPECT_NEAR(rise / (2 * kStep), slope, 0.01 * length + 1e-4) << name;
@@ -231,11 +233,14 @@ TEST(Sequicity, LearnsToCopyFromEverySource) {
                                 copying_examples(800, kReservedWords, 200, 0), unseen);
   std::vector<Prompt> prompts;
   for (const Example& example : unseen)
-    prompts.push_back({{}, list_of<ShortList>({example.before.words[0], kSpanEnd}), example.input, example.goal});
+    prompts.push_back(
+        {{}, list_of<ShortList>({example.before.words[0], kSpanEnd}), example.input, example.goal});
   const std::vector<Answer> answers = answers_to(prompts, Frozen(shape, trained.weights), 0);
   int right = 0;
   for (size_t i = 0; i < unseen.size(); ++i)
-    right += std::ranges::equal(answers[i].span, unseen[i].span) && answers[i].sentence == unseen[i].sentence ? 1 : 0;
+    right += std::ranges::equal(answers[i].span, unseen[i].span) && answers[i].sentence == unseen[i].sentence
+                 ? 1
+                 : 0;
   EXPECT_GE(right, 90);
 }
 
@@ -273,18 +278,22 @@ UserCorpus recalling_corpus() {
   const Task& task = testing::sample_task();
   const auto turn = [&](SystemAct heard, const Words& informed, UserAct act, const std::string& sentence) {
     return CorpusTurn{heard == SystemAct::kStart ? kGreeting : task.system_text({heard}),
-                      {informed, {}, {}, {}, {}}, {{act}}, sentence, sentence};
+                      {informed, {}, {}, {}, {}},
+                      {{act}},
+                      sentence,
+                      sentence};
   };
   UserCorpus corpus;
   for (int i = 0; i < 110; ++i) {
     const bool refused = i % 2 == 0;
     const Words informed = {refused ? "nothing" : "booked"};
-    corpus.push_back({{.first = 1},
-                      {turn(SystemAct::kStart, {}, UserAct::kInformType, "i want " + first_slot().placeholder + "."),
-                       turn(refused ? SystemAct::kNoMatch : SystemAct::kBookingSuccess, informed,
-                            UserAct::kAnythingElse, "and?"),
-                       turn(SystemAct::kNoOther, informed, refused ? UserAct::kInformTypeChange : UserAct::kGoodbye,
-                            refused ? "a pity" : "thanks")}});
+    corpus.push_back(
+        {{.first = 1},
+         {turn(SystemAct::kStart, {}, UserAct::kInformType, "i want " + first_slot().placeholder + "."),
+          turn(refused ? SystemAct::kNoMatch : SystemAct::kBookingSuccess, informed, UserAct::kAnythingElse,
+               "and?"),
+          turn(SystemAct::kNoOther, informed, refused ? UserAct::kInformTypeChange : UserAct::kGoodbye,
+               refused ? "a pity" : "thanks")}});
   }
   return corpus;
 }
@@ -293,20 +302,23 @@ void expect_lanes_recall(Backend& backend) {
   Task task = testing::sample_task();
   task.tables.wordings[0].mind = Mind::kSentences;  // Gives the book room.
   for (const Head head : kHeads) {
-    const Recipe recipe{{head, 80, 16, 24}, {.epochs = 12, .batch = 16, .learning_rate = 0.02F}};
+    const Recipe recipe{{head, 80, 16, 24},
+                        {.epochs = 40, .patience = 40, .batch = 16, .learning_rate = 0.01F}};
     SentenceBook book(backend, task);
-    const auto user =
-        make_user(backend, task, book, user_network(cpu_backend(), task.schema, recalling_corpus(), recipe), true);
+    const auto user = make_user(backend, task, book,
+                                user_network(cpu_backend(), task.schema, recalling_corpus(), recipe), true);
     user->reserve(8);
     const auto ask = [&](UserAct last, const std::vector<std::pair<int, SystemAct>>& lanes) {
       std::vector<UserRequest> requests;
       for (const auto& [lane, act] : lanes)
         requests.push_back({RandomKey::from_seed(lane), lane, {.first = 1}, {act}, {.act = last}});
       const Buffer<UserReply> replies(backend, requests.size());
-      user->answer(Buffer<UserRequest>(backend, requests).data(), static_cast<int>(requests.size()), replies.data());
+      user->answer(Buffer<UserRequest>(backend, requests).data(), static_cast<int>(requests.size()),
+                   replies.data());
       Words said;
       for (const UserReply& reply : replies.download())
-        said.emplace_back(head == Head::kAct ? kUserActNames[index_of(reply.act)] : book.text(reply.sentence));
+        said.emplace_back(head == Head::kAct ? kUserActNames[index_of(reply.act)]
+                                             : book.text(reply.sentence));
       return said;
     };
     const bool acts = head == Head::kAct;
@@ -330,10 +342,13 @@ TEST(SequicityUser, CudaLanesRecallLikewise) {
 TEST(SequicityUser, ExamplesHoldTheEndOfTheInputAndTheFieldsInOrder) {
   const Schema& schema = testing::sample_task().schema;
   const std::string& placeholder = first_slot().placeholder;
-  const UserCorpus corpus = {
-      {{.first = 1, .second = 1},
-       {{"Hi!", {}, {}, "a " + placeholder + " -ly one", ""},
-        {join(Words(45, "so")) + " it's 18:30", {{"a", "so a"}, {}, {}, {"18:30"}, {"one"}}, {}, "<start>", ""}}}};
+  const UserCorpus corpus = {{{.first = 1, .second = 1},
+                              {{"Hi!", {}, {}, "a " + placeholder + " -ly one", ""},
+                               {join(Words(45, "so")) + " it's 18:30",
+                                {{"a", "so a"}, {}, {}, {"18:30"}, {"one"}},
+                                {},
+                                "<start>",
+                                ""}}}};
   const Lexis lexis(schema, corpus, Head::kSentence, kMostWords);
   const auto spelt = [&](std::span<const int16_t> list) {
     Words words;
@@ -346,7 +361,8 @@ TEST(SequicityUser, ExamplesHoldTheEndOfTheInputAndTheFieldsInOrder) {
   EXPECT_EQ(examples[0].before.count, 0);
   EXPECT_EQ(examples[1].before, examples[0].span);
   EXPECT_EQ(spelt(examples[1].input), "</user> " + join(Words(45, "so")) + " it 's 18:30 </system>");
-  EXPECT_EQ(spelt(examples[1].span), "a so a </informed> </booking> </offered> 18:30 </recommended> one </span>");
+  EXPECT_EQ(spelt(examples[1].span),
+            "a so a </informed> </booking> </offered> 18:30 </recommended> one </span>");
   EXPECT_EQ(spelt(examples[1].sentence), "start </user>");
   const Lexis small(schema, corpus, Head::kSentence, lexis.words().find("so") + 1);
   EXPECT_EQ(small.text(small.system_sentence("so rare")), "so <unk>");
@@ -364,18 +380,16 @@ TEST(SequicityUser, BadSettingsAreRefusedBeforeAnyTraining) {
   EXPECT_FAILS_WITH(train_user("head = 'act'"), "labelled restaurant dialogues");
 }
 
-TEST(SequicityUser, TheRestaurantUsersPlayAndTwoShareANetwork) {
+TEST(SequicityUser, TwoOfTheRestaurantUsersShareANetwork) {
   SKIP_WITHOUT_RESTAURANT();
-  const testing::TempFolder folder;
-  testing::ScopedEnvironment environment;
-  environment.set("THRONG_CACHE", folder.path().string());
   Task task = Task::load("restaurant", testing::data_path());
   UserKinds(Settings::parse("sequicity = {dialogues = 44, epochs = 1, hidden = 8, words = 100}", "test.toml"))
       .add(cpu_backend(), task, {"rnn_t", "rnn_r", "rnn"});
-  EXPECT_THAT(task.users, ::testing::IsSupersetOf({"rnn_t", "rnn_r", "rnn"}));
-  EXPECT_EQ(std::ranges::count_if(std::filesystem::directory_iterator(folder / "models"),
-                                  [](const auto& file) { return file.path().filename().string().starts_with("sequicity"); }),
-            2);
+  const auto description = [&](const char* user) { return task.user_descriptions[task.user_index(user)]; };
+  EXPECT_THAT(description("rnn_t"), HasSubstr("act head"));
+  EXPECT_EQ(description("rnn_r"), description("rnn_t"));
+  EXPECT_THAT(description("rnn"), HasSubstr("sentence head"));
+  EXPECT_THAT(description("rnn"), HasSubstr("trained on 36 dialogues"));
 }
 
 }  // namespace

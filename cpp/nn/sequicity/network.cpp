@@ -17,7 +17,8 @@ class SpecList {
 
   /// PyTorch's starting values: a GRU's depend on its units, and any other layer's on its inputs.
   void add(const std::string& name, Shape shape, int64_t fan_in) {
-    specs.push_back({name, std::move(shape), Initializer::uniform(1 / std::sqrt(static_cast<float>(fan_in)))});
+    specs.push_back(
+        {name, std::move(shape), Initializer::uniform(1 / std::sqrt(static_cast<float>(fan_in)))});
   }
   void affine(const std::string& name, int64_t outputs, int64_t inputs, int64_t fan_in = 0) {
     add(name + ".weight", {outputs, inputs}, fan_in > 0 ? fan_in : inputs);
@@ -98,10 +99,11 @@ void upload_growing(Backend& backend, Buffer<T>& buffer, const std::vector<T>& v
 }  // namespace
 
 std::vector<ParameterSpec> parameter_specs(const NetworkShape& shape) {
-  require(shape.words > kReservedWords && shape.words <= kMostWords && shape.hidden > 0 &&
-              shape.hidden <= kMostUnits && shape.embedding > 0 && shape.acts > 0 && shape.acts <= kMostWords,
-          "a Sequicity network has {} to {} words, 1 to {} units, an embedding and acts; not {}, {}, {} and {}",
-          kReservedWords + 1, kMostWords, kMostUnits, shape.words, shape.hidden, shape.embedding, shape.acts);
+  require(
+      shape.words > kReservedWords && shape.words <= kMostWords && shape.hidden > 0 &&
+          shape.hidden <= kMostUnits && shape.embedding > 0 && shape.acts > 0 && shape.acts <= kMostWords,
+      "a Sequicity network has {} to {} words, 1 to {} units, an embedding and acts; not {}, {}, {} and {}",
+      kReservedWords + 1, kMostWords, kMostUnits, shape.words, shape.hidden, shape.embedding, shape.acts);
   const int64_t hidden = shape.hidden;
   SpecList list(shape);
   list.embedding("encoder");
@@ -180,7 +182,8 @@ void Network::set_batch(std::span<const Example> batch) {
   upload_growing(backend_, numbers_, numbers);
 
   const bool writes = shape_.head == Head::kSentence;
-  const auto choices = writes ? sentence_.rows : std::ranges::count_if(acts, [](int act) { return act >= 0; });
+  const auto choices =
+      writes ? sentence_.rows : std::ranges::count_if(acts, [](int act) { return act >= 0; });
   std::vector weights(span_.rows, 1.0F / static_cast<float>(span_.rows));
   weights.insert(weights.end(), writes ? sentence_.rows : examples_,
                  1.0F / static_cast<float>(std::max<int64_t>(choices, 1)));
@@ -218,8 +221,8 @@ Network::Encoded Network::encode(Tape& tape) {
   const GruOutput both =
       bidirectional_gru(tape, affine(tape, "encoder.input", words), parameters_["encoder.recurrent.weight"],
                         parameters_["encoder.recurrent.bias"], {at(all_.offsets), 3 * examples_});
-  const Var states =
-      add(tape, slice_columns(tape, both.states, 0, hidden), slice_columns(tape, both.states, hidden, hidden));
+  const Var states = add(tape, slice_columns(tape, both.states, 0, hidden),
+                         slice_columns(tape, both.states, hidden, hidden));
   const Var finals = slice_columns(tape, both.finals, 0, hidden);
   const auto rows_of = [&](const Part& part) { return embedding(tape, states, at(part.labels), part.rows); };
   return {rows_of(before_),
@@ -256,10 +259,10 @@ std::array<Var, 2> Network::decode(Tape& tape, const std::string& name, const Pa
 }
 
 Var Network::read(Tape& tape, const std::string& name, const Rows& rows, const Var& initial) {
-  const Var states = attentive_gru(
-      tape, affine(tape, name + ".input", rows.second), initial,
-      {parameters_[name + ".recurrent.weight"], parameters_[name + ".recurrent.bias"]}, {},
-      sentences(*rows.first));
+  const Var states =
+      attentive_gru(tape, affine(tape, name + ".input", rows.second), initial,
+                    {parameters_[name + ".recurrent.weight"], parameters_[name + ".recurrent.bias"]}, {},
+                    sentences(*rows.first));
   return last_rows(tape, {rows.first, states});
 }
 

@@ -1,6 +1,6 @@
-// Sequicity (Lei et al., 2018) as Shi et al. (2019) made a user of it, on the tape. One bidirectional GRU reads
-// the input, the span before and the goal. A decoder writes the new span, and a head then picks an act or writes
-// a sentence. docs/sequicity.md has the details.
+// Sequicity (Lei et al., 2018) as Shi et al. (2019) made a user of it, on the tape. One bidirectional GRU
+// reads the input, the span before and the goal. A decoder writes the new span, and a head then picks an act
+// or writes a sentence. docs/sequicity.md has the details.
 #pragma once
 
 #include <span>

@@ -1,11 +1,12 @@
-// Sequicity's inference, written once for both backends. A crew (a thread of the CPU, a block of a GPU) takes a
-// tile of a few turns from their words to their answers. The turns advance in step, and so share each read of
-// the weights. A crew has these calls:
+// Sequicity's inference, written once for both backends. A crew (a thread of the CPU, a block of a GPU) takes
+// a tile of a few turns from their words to their answers. The turns advance in step, and so share each read
+// of the weights. A crew has these calls:
 //
 //   multiply(product), recur(index, recurrence)  may still be running until the next `wait()`
 //   each_turn(count, body)                       body(turn, team) for each turn, and then `wait()`
 //
-// A team is that of nn/attentive_ops.hpp, with `first(count, test)`. Its `dots` may run on to `kPanel` columns.
+// A team is that of nn/attentive_ops.hpp, with `first(count, test)`. Its `dots` may run on to `kPanel`
+// columns.
 #pragma once
 
 #include "nn/attentive_ops.hpp"
@@ -51,9 +52,10 @@ struct alignas(16) Tile {
   static constexpr int kWideStride = kMostWords + 4;
   static constexpr int kMostScores = round_up(kLongestSpan + kLongestSentence, 4);
 
-  float states[kSpan][2][kTurns][kStateStride];  ///< For each part that the encoder reads, and each direction.
-  float joined[kTurns][kJoinedStride];           ///< A decoder's state, and then its contexts.
-  float wide[kTurns][kWideStride];               ///< The results of the latest products.
+  float states[kSpan][2][kTurns]
+              [kStateStride];           ///< For each part that the encoder reads, and each direction.
+  float joined[kTurns][kJoinedStride];  ///< A decoder's state, and then its contexts.
+  float wide[kTurns][kWideStride];      ///< The results of the latest products.
   float scores[kTurns][kMostScores];
   float masses[kTurns][kMostScores];
   int32_t words[kTurns][kPlaces];  ///< In the new span, the word that each state has read.
@@ -149,7 +151,7 @@ class TileRun {
   }
 
  private:
-  static constexpr int kRun = 8;  ///< Floats that are read at once.
+  static constexpr int kRun = 8;                    ///< Floats that are read at once.
   static constexpr int kCopyKey = kPanel;           ///< In a place's `derived`.
   static constexpr int kContextGates = 6 * kPanel;  ///< In `wide`, past the products and the queries.
 
@@ -238,7 +240,8 @@ class TileRun {
     for (int i = 0; i < kSources; ++i)
       crew_.multiply({decoder.keys[i], states(), derived(), tile_.parts[attended(i)], Finish::kRaise});
     for (int i = 0; i < 2; ++i)
-      crew_.multiply({decoder.copies[i], states(), derived(kCopyKey), tile_.parts[kCopied[i]], Finish::kTanh});
+      crew_.multiply(
+          {decoder.copies[i], states(), derived(kCopyKey), tile_.parts[kCopied[i]], Finish::kTanh});
     restart();
     for (int step = 0; step < (kWrites ? kLongestSentence : kLongestSpan) && any_going(); ++step) {
       step_product(decoder.recurrent, joined(), wide());
@@ -276,11 +279,13 @@ class TileRun {
     });
     // Two run at a time on a GPU, and the input takes as long as the other two.
     for (int i = 0; i < 3; ++i)
-      crew_.recur(i == 0 ? 0 : 1, {layout_.readers[i].recurrent, tile_.parts[head_source(i)], room_of(i), derived()});
+      crew_.recur(i == 0 ? 0 : 1,
+                  {layout_.readers[i].recurrent, tile_.parts[head_source(i)], room_of(i), derived()});
     restart();
     crew_.each_turn(call_.count, [&](int turn, const auto& team) {
       for (int i = 0; i < 3; ++i)
-        team.each(hidden, [&](int unit) { tile_.joined[turn][i * hidden + unit] = room_of(i).at(turn, 0)[unit]; });
+        team.each(hidden,
+                  [&](int unit) { tile_.joined[turn][i * hidden + unit] = room_of(i).at(turn, 0)[unit]; });
     });
     step_product(layout_.act_hidden, joined(), running(kInput), Finish::kTanh);
     step_product(layout_.act_output, running(kInput), wide());
@@ -389,7 +394,8 @@ class TileRun {
       masses[j] = fast_exp(logits[words[j]] - top);
     });
     team.add_columns(
-        length, length, [=](int k, int j) { return scores[k] * static_cast<float>(words[k] == words[j]); }, masses);
+        length, length, [=](int k, int j) { return scores[k] * static_cast<float>(words[k] == words[j]); },
+        masses);
     const float generated = fast_exp(best_logit - top);
     const float best_mass = team.max(length, [=](int j) { return masses[j]; });
     if (call_.scored) {
@@ -397,7 +403,8 @@ class TileRun {
                           team.sum(length, [=](int j) { return scores[j]; });
       team.each(1, [&](int) { call_.answers[turn].loss += logf(total / fmaxf(generated, best_mass)); });
     }
-    if (best_mass > generated) return words[team.first(length, [=](int j) { return masses[j] == best_mass; })];
+    if (best_mass > generated)
+      return words[team.first(length, [=](int j) { return masses[j] == best_mass; })];
     return team.first(choices, [=](int word) { return logits[word] == best_logit; });
   }
 

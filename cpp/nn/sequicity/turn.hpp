@@ -57,7 +57,9 @@ struct Prompt {
   ShortList goal;
 
   /// What a unit of the encoder starts from.
-  [[nodiscard]] THRONG_HD float noise_at(int pass, int unit) const { return noise.at(pass).at(unit).uniform(); }
+  [[nodiscard]] THRONG_HD float noise_at(int pass, int unit) const {
+    return noise.at(pass).at(unit).uniform();
+  }
 };
 
 /// A span or a sentence keeps its end, unless it was cut short.

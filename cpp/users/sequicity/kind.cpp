@@ -20,17 +20,17 @@ constexpr const char* kEndingKey = "training";
 constexpr int kShares = 11;  ///< Nine train, one validates and one is held out.
 
 /// All that the weights depend on.
-std::string ingredients(const NetworkShape& shape, const Training& training, std::span<const Example> examples,
-                        std::span<const Example> validation) {
-  std::string text = fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {}", kFormat, head_name(shape.head), shape.words,
-                                 shape.embedding, shape.hidden, training.epochs, training.patience, training.batch,
-                                 training.learning_rate, training.weight_decay, training.max_gradient_norm,
-                                 training.seed, examples.size());
+std::string ingredients(const NetworkShape& shape, const Training& training,
+                        std::span<const Example> examples, std::span<const Example> validation) {
+  std::string text = fmt::format(
+      "{} {} {} {} {} {} {} {} {} {} {} {} {}", kFormat, head_name(shape.head), shape.words, shape.embedding,
+      shape.hidden, training.epochs, training.patience, training.batch, training.learning_rate,
+      training.weight_decay, training.max_gradient_norm, training.seed, examples.size());
   for (const auto part : {examples, validation}) {
     for (const Example& example : part) {
-      text += fmt::format("\n{},{},{},{},{},{}", fmt::join(example.before, " "), fmt::join(example.input, " "),
-                          fmt::join(example.goal, " "), fmt::join(example.span, " "),
-                          fmt::join(example.sentence, " "), example.act);
+      text += fmt::format("\n{},{},{},{},{},{}", fmt::join(example.before, " "),
+                          fmt::join(example.input, " "), fmt::join(example.goal, " "),
+                          fmt::join(example.span, " "), fmt::join(example.sentence, " "), example.act);
     }
   }
   return text;
@@ -39,14 +39,16 @@ std::string ingredients(const NetworkShape& shape, const Training& training, std
 TensorFile cached_weights(Backend& backend, const NetworkShape& shape, const Training& training,
                           std::span<const Example> examples, std::span<const Example> validation) {
   const auto train_and_save = [&](const Path& path) {
-    Progress progress(fmt::format("training Sequicity's {} head (once; it may stop early)", head_name(shape.head)),
-                      "epochs", training.epochs);
+    Progress progress(
+        fmt::format("training Sequicity's {} head (once; it may stop early)", head_name(shape.head)),
+        "epochs", training.epochs);
     Trained trained = train(backend, shape, training, examples, validation, [&](const EpochResult& result) {
       progress.set_note(fmt::format("validation loss {:.3f}", result.validation_loss));
       progress.update(result.epoch);
     });
-    trained.weights.metadata[kEndingKey] = fmt::format(
-        "epoch {} of {}, validation loss {:.3f}", trained.best.epoch, trained.epochs, trained.best.validation_loss);
+    trained.weights.metadata[kEndingKey] =
+        fmt::format("epoch {} of {}, validation loss {:.3f}", trained.best.epoch, trained.epochs,
+                    trained.best.validation_loss);
     trained.weights.save(path, kKind, kFormat);
   };
   return cached_model("sequicity", ingredients(shape, training, examples, validation), train_and_save,
@@ -66,13 +68,14 @@ class SequicityKind final : public UserKind {
 
   [[nodiscard]] TrainedUser train(Backend& backend, const Task& task, const Settings& user) const override {
     Recipe recipe = recipe_;
-    recipe.shape.head = static_cast<Head>(user.choice("head", {head_name(Head::kAct), head_name(Head::kSentence)}));
+    recipe.shape.head =
+        static_cast<Head>(user.choice("head", {head_name(Head::kAct), head_name(Head::kSentence)}));
     const bool acts = recipe.shape.head == Head::kAct;
     const bool hears_own_act = !acts || user.flag("hears_own_act", true);
     user.reject_unknown_keys();  // Before a long training.
 
-    const auto network =
-        std::make_shared<const UserNetwork>(user_network(backend, task.schema, labelled_corpus(task), recipe));
+    const auto network = std::make_shared<const UserNetwork>(
+        user_network(backend, task.schema, labelled_corpus(task), recipe));
     TrainedUser trained;
     trained.mind = acts ? Mind::kActs : Mind::kSentences;
     trained.signature = fmt::format("{} {}", network->signature, hears_own_act);
@@ -129,10 +132,15 @@ UserNetwork user_network(Backend& backend, const Schema& schema, std::span<const
                                       lexis.examples(corpus.subspan(training.size(), share)));
   std::string contents = join(lexis.words().texts());
   for (const auto& [name, tensor] : weights.tensors) contents += name + tensor.bytes;
-  std::string description = fmt::format("Sequicity with its {} head, {} weights, trained on {} dialogues ({})",
-                                        head_name(shape.head), weight_count(shape), training.size(),
-                                        weights.metadata_at(kEndingKey));
-  return {lexis, shape, std::move(weights), lexis.examples(corpus.last(share)), sha256(contents), std::move(description)};
+  std::string description = fmt::format(
+      "Sequicity with its {} head, {} weights, trained on {} dialogues ({})", head_name(shape.head),
+      weight_count(shape), training.size(), weights.metadata_at(kEndingKey));
+  return {lexis,
+          shape,
+          std::move(weights),
+          lexis.examples(corpus.last(share)),
+          sha256(contents),
+          std::move(description)};
 }
 
 }  // namespace sequicity

@@ -24,7 +24,8 @@ std::array<const Words*, 5> fields_of(const Span& span) {
 /// The first words that fit, and then `end`.
 LongList ended(std::span<const int16_t> words, int16_t end) {
   LongList list;
-  for (const int16_t word : words.first(std::min<size_t>(words.size(), kLongestSentence - 1))) list.push(word);
+  for (const int16_t word : words.first(std::min<size_t>(words.size(), kLongestSentence - 1)))
+    list.push(word);
   list.push(end);
   return list;
 }
@@ -48,7 +49,8 @@ Words by_frequency(std::span<const CorpusDialogue> dialogues, Head head) {
     }
   }
   Words words = seen.texts();
-  std::ranges::stable_sort(words, std::greater{}, [&](const std::string& word) { return counts[seen.find(word)]; });
+  std::ranges::stable_sort(words, std::greater{},
+                           [&](const std::string& word) { return counts[seen.find(word)]; });
   return words;
 }
 
@@ -56,8 +58,8 @@ Words by_frequency(std::span<const CorpusDialogue> dialogues, Head head) {
 
 Lexis::Lexis(const Schema& schema, std::span<const CorpusDialogue> dialogues, Head head, int most_words)
     : head_(head) {
-  constexpr std::array kMarks = {"<start>",    "</span>",     "</user>",    "<unk>",      "</system>",
-                                 "</goal>",    "</informed>", "</booking>", "</offered>", "</recommended>"};
+  constexpr std::array kMarks = {"<start>", "</span>",     "</user>",    "<unk>",      "</system>",
+                                 "</goal>", "</informed>", "</booking>", "</offered>", "</recommended>"};
   static_assert(kMarks.size() == kFirstAct);
   for (const char* mark : kMarks) words_.add(mark);
   for (const char* act : kUserActNames) words_.add(fmt::format("<{}>", act));

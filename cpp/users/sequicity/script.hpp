@@ -27,7 +27,8 @@ struct SlotWords {
   [[nodiscard]] THRONG_HD ShortList of(const GoalOutline& goal) const {
     ShortList list;
     const auto add = [&](const int16_t* words, uint32_t slots) {
-      for (; slots != 0 && list.count + 1 < kLongestSpan; slots &= slots - 1) list.push(words[lowest_bit(slots)]);
+      for (; slots != 0 && list.count + 1 < kLongestSpan; slots &= slots - 1)
+        list.push(words[lowest_bit(slots)]);
     };
     add(values, goal.first & kSearchSlots);
     add(values, goal.second & kSearchSlots);
@@ -82,10 +83,12 @@ struct Script {
     LaneMemory memory;
     if (request.system.act != SystemAct::kStart) {
       memory = lanes[request.lane];
-      if (head == Head::kAct) memory.sentence = act_words(hears_own_act ? request.previous.act : UserAct::kAskInfo);
+      if (head == Head::kAct)
+        memory.sentence = act_words(hears_own_act ? request.previous.act : UserAct::kAskInfo);
     }
     const LongList system = system_sentences[task.sentence_of(request.system)];
-    prompts[index] = {request.noise, memory.span, input_words(memory.sentence, system), slots.of(request.goal)};
+    prompts[index] = {request.noise, memory.span, input_words(memory.sentence, system),
+                      slots.of(request.goal)};
   }
 
   THRONG_HD void reply(int index) const {

@@ -46,8 +46,8 @@ class SequicityUser final : public UserModel {
   }
 
   void answer(const UserRequest* requests, int count, UserReply* replies) override {
-    require(static_cast<size_t>(count) <= lanes_.size(), "a Sequicity user with {} lanes was asked {} things at once",
-            lanes_.size(), count);
+    require(static_cast<size_t>(count) <= lanes_.size(),
+            "a Sequicity user with {} lanes was asked {} things at once", lanes_.size(), count);
     const Phase phase(backend_, "sequicity");
     for (int first = 0; first < count; first += kMostAtOnce)
       answer_part(requests + first, std::min(count - first, kMostAtOnce), replies + first);
@@ -83,7 +83,8 @@ class SequicityUser final : public UserModel {
     for (int i = 0; i < count; ++i) {
       auto known = numbers_.find(hashes[i]);
       if (known == numbers_.end())
-        known = numbers_.emplace(hashes[i], book_.add(lexis_.text(answers_.download(i, 1)[0].sentence))).first;
+        known =
+            numbers_.emplace(hashes[i], book_.add(lexis_.text(answers_.download(i, 1)[0].sentence))).first;
       numbered[i].sentence = known->second;
     }
     book_.publish();
