@@ -1,4 +1,5 @@
 #include "cuda/backend.hpp"
+#include "cuda/multidomain_ops.hpp"
 #include "kernels/credit.hpp"
 #include "kernels/policy_gradient.hpp"
 #include "kernels/policy_step.hpp"
@@ -31,9 +32,11 @@ class CudaRlOps final : public RlOps {
   void policy_step(const Update& job, int minibatch) override {
     kernels::policy_step(job, minibatch, stream_);
   }
+  multidomain::Ops& multidomain() override { return *multidomain_; }
 
  private:
   cudaStream_t stream_;
+  std::shared_ptr<multidomain::Ops> multidomain_ = make_multidomain_ops(stream_);
 };
 
 }  // namespace

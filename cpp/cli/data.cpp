@@ -18,7 +18,7 @@ namespace throng::cli {
 namespace {
 
 /// MultiWOZ comes first, so that its download is reported under its own name.
-const std::vector<std::string> kNames{"multiwoz21", "multiwoz-eval", "restaurant", "distilgpt2"};
+const std::vector<std::string> kNames{"multiwoz21", "multiwoz-eval", "convlab2", "restaurant", "distilgpt2"};
 
 /// Names each download on standard error, and on a terminal keeps its count of bytes up to date.
 class ProgressLine {
@@ -76,6 +76,7 @@ std::vector<FetchedFile> fetch(const std::string& name, const CommonOptions& opt
   const Path folder = options.data_folder();
   try {
     if (name == "multiwoz-eval") return fetch_corpus(multiwoz_eval_files(), folder, progress);
+    if (name == "convlab2") return fetch_corpus(convlab2_files(), folder, progress);
     return fetch_corpus(name == "restaurant" ? restaurant_files() : multiwoz21_files(), folder, progress);
   } catch (const Error& error) {
     fail("{}\nFiles that you get another way go in {}; docs/data.md has the layout.", error.what(),

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/common.hpp"
+#include "cli/eval_multiwoz.hpp"
 #include "experiments/statistics.hpp"
 #include "report/text_table.hpp"
 #include "rl/act_classifier.hpp"
@@ -24,6 +25,7 @@ struct EvalOptions : CommonOptions {
   std::string classifier;
   std::string models;
   std::string transcripts;
+  std::string goals;
   bool no_cache = false;
   bool language = false;
 };
@@ -104,6 +106,13 @@ void eval(const EvalOptions& options) {
   const bool transcribe = !options.transcripts.empty();
   require(!transcribe || !std::filesystem::exists(options.transcripts),
           "{} exists: choose another --transcripts", options.transcripts);
+  if (options.task == "multiwoz") {
+    require(options.classifier.empty() && options.models.empty() && !options.no_cache && !options.language,
+            "--classifier, --models, --no-cache and --language do not apply to --task multiwoz");
+    return eval_multiwoz(options, {options.policy, options.users, options.goals, options.dialogues,
+                                   options.seed, options.transcripts});
+  }
+  require(options.goals.empty(), "--goals applies to --task multiwoz only");
   const auto backend = options.open_backend();
   Task task = Task::load(options.task, options.data_folder());
   const TestedPolicy policy = TestedPolicy::named(options.policy, task);
@@ -146,8 +155,14 @@ void eval(const EvalOptions& options) {
 void add_eval_command(CLI::App& app) {
   const auto options = std::make_shared<EvalOptions>();
   CLI::App& command = *app.add_subcommand("eval", "Test a policy against simulated users");
-  command.add_option("--task", options->task, "restaurant, sample, or a task folder")->capture_default_str();
-  command.add_option("--policy", options->policy, "A checkpoint file, rule or random")->required();
+  command.add_option("--task", options->task, "restaurant, sample, multiwoz, or a task folder")
+      ->capture_default_str();
+  command.add_option("--goals", options->goals,
+                     "For multiwoz: generated (the default), test, test-plain and so on");
+  command
+      .add_option("--policy", options->policy,
+                  "A checkpoint file, rule or random; for multiwoz also tell-all")
+      ->required();
   command
       .add_option("--users", options->users,
                   "Names with commas between; by default all that need no training")

@@ -5,6 +5,7 @@
 #endif
 
 #include "cpu/backend.hpp"
+#include "cpu/multidomain_ops.hpp"
 #include "rl/ops.hpp"
 #include "rl/replay.hpp"
 #include "rl/update.hpp"
@@ -185,8 +186,12 @@ class CpuRlOps final : public RlOps {
     });
   }
 
+  multidomain::Ops& multidomain() override { return *multidomain_; }
+
  private:
   static constexpr int kEpisodeGrain = 64;
+
+  std::shared_ptr<multidomain::Ops> multidomain_ = make_multidomain_ops();
 };
 
 }  // namespace

@@ -14,13 +14,13 @@ constexpr const char* kRoot = "";
 constexpr const char* kCorpus = "data/multiwoz-master/data/multi-woz/";
 constexpr const char* kUtilities = "simulator/multiwoz_utils/utils/";
 
-struct TestbedFile {
+struct UpstreamFile {
   const char* upstream_folder;
   const char* name;
   const char* sha256;
 };
 
-constexpr TestbedFile kTestbedFiles[] = {
+constexpr UpstreamFile kTestbedFiles[] = {
     {kCorpus, "restaurant_db.json", "71cbca7ee5678b0f7890eed64ea85086f31f46f88f4acf58542f37450856d034"},
     {kCorpus, "rest_OTGY.json", "aa1c0a80394e9272e1516999eef185e8a672910ac04e37cb72ed2d13252e2414"},
     {kCorpus, "usr_act_label.csv", "01ec3dd4cc226e93479556d5654d7baa0fc3dcc002f87f7b928b097728038744"},
@@ -36,6 +36,40 @@ constexpr TestbedFile kTestbedFiles[] = {
     {kUtilities, "mapping.pair", "e2d45bf56398090c27c7559583017c19822a801eb8e28f8c5519678d868cb603"},
     {kRoot, "LICENSE", "c71d239df91726fc519c6eb72d318ec65820627232b2f796219e87dcf35d0ab4"},
 };
+
+constexpr const char* kConvlabUrl =
+    "https://raw.githubusercontent.com/thu-coai/ConvLab-2/b014b81fcb1ff74f54681917eee39c14c87af3e5/";
+
+constexpr UpstreamFile kConvlabFiles[] = {
+    {"convlab2/nlg/template/multiwoz/", "manual_user_template_nlg.json",
+     "e78c138cc522050659187da9794c53378ae115b4b527489300954adae2f54085"},
+    {"convlab2/nlg/template/multiwoz/", "manual_system_template_nlg.json",
+     "8f3d55194cc7a9ffba1010859ecb2e9d887ed56497ee2d1167f2a70bf7a4f124"},
+    {"data/multiwoz/", "sys_da_voc.txt", "a0b76da8a191fec890dd946ff9e312a067b423e5d73a12755e9e9363208294dc"},
+    {"data/multiwoz/", "usr_da_voc.txt", "8081b096974dcfcd9bd131336178e579f685c36dc076017e2c7c0a7c92ebd4a7"},
+    {"data/multiwoz/", "value_dict.json", "3f9dec7c4f249c515f7843980b0ca1849b03188f1a0368d4d707f682e45e8557"},
+    {"data/multiwoz/", "value_set.json", "18faef14273e30bf688dca8bcae0497e6128e0117216162683c3cc62c1220a7b"},
+    {"data/multiwoz/", "db/attraction_db.json",
+     "ac2486936c373917fd9ed1aa46d0e63f7dc6fae4667c80e62b643ac6051e9848"},
+    {"data/multiwoz/", "db/hospital_db.json",
+     "6b1c867e54fa1ca92b58036945819168ec4ac981da28a09d9dec0ed9d6185937"},
+    {"data/multiwoz/", "db/police_db.json",
+     "5282b151240e9e31682172c806722ee117da9e7a9fe701b00b77b98ae118bf6f"},
+    {"data/multiwoz/", "db/taxi_db.json", "4305d9410d8674313ea1e227c3f9bfa5f15ff0bb2a4976d9ab8d656aa558ee23"},
+    {"", "LICENSE", "c71d239df91726fc519c6eb72d318ec65820627232b2f796219e87dcf35d0ab4"},
+};
+
+/// The files of one repository, to go in `folder`, and then the MultiWOZ archive.
+std::vector<CorpusFile> with_multiwoz(std::span<const UpstreamFile> upstream, const char* url,
+                                      const char* folder) {
+  std::vector<CorpusFile> files;
+  for (const UpstreamFile& file : upstream) {
+    files.push_back({Path(folder) / file.name,
+                     {fmt::format("{}{}{}", url, file.upstream_folder, file.name), file.sha256}});
+  }
+  for (CorpusFile& file : multiwoz21_files()) files.push_back(std::move(file));
+  return files;
+}
 
 bool is_another_edition(const Path& path, const CorpusFile& file) {
   if (file.essential_member.empty()) return false;
@@ -83,15 +117,9 @@ FetchOutcome fetch_file(const CorpusFile& file, const Path& path, const Download
 
 }  // namespace
 
-std::vector<CorpusFile> restaurant_files() {
-  std::vector<CorpusFile> files;
-  for (const TestbedFile& file : kTestbedFiles) {
-    const std::string url = fmt::format("{}{}{}", kTestbedUrl, file.upstream_folder, file.name);
-    files.push_back({Path("restaurant") / file.name, {url, file.sha256}});
-  }
-  for (CorpusFile& file : multiwoz21_files()) files.push_back(std::move(file));
-  return files;
-}
+std::vector<CorpusFile> restaurant_files() { return with_multiwoz(kTestbedFiles, kTestbedUrl, "restaurant"); }
+
+std::vector<CorpusFile> convlab2_files() { return with_multiwoz(kConvlabFiles, kConvlabUrl, "convlab2"); }
 
 std::vector<CorpusFile> multiwoz21_files() {
   const RemoteFile archive{
@@ -106,7 +134,7 @@ std::vector<CorpusFile> multiwoz_eval_files() {
   const std::string damd = github + "thu-spmi/damd-multiwoz/9b0456d7e590fb5de77ec81e967e8010487eeb56/";
   const std::string evaluator =
       github + "Tomiinek/MultiWOZ_Evaluation/7f19ee01ffd97652bfad5b067fce40704d9c9de2/";
-  const std::string convlab = github + "thu-coai/ConvLab-2/b014b81fcb1ff74f54681917eee39c14c87af3e5/";
+  const std::string convlab = kConvlabUrl;
   std::vector<CorpusFile> files{{kMappingFile,
                                  {damd + "data/multi-woz/mapping.pair",
                                   "8df22172d7fab4ec0bd7f505746f00577025ae3f1c7f5374408157a5406c1bd6"}},

@@ -20,6 +20,8 @@ std::vector<CorpusFile> restaurant_files();
 std::vector<CorpusFile> multiwoz21_files();
 /// What pre-processing and scoring MultiWOZ take, the archive included.
 std::vector<CorpusFile> multiwoz_eval_files();
+/// What the multi-domain simulator takes, the archive included.
+std::vector<CorpusFile> convlab2_files();
 
 constexpr const char* kMappingFile = "multiwoz-eval/mapping.pair";
 constexpr const char* kBookedDomainsFile = "multiwoz-eval/standard/booked_domains.json";

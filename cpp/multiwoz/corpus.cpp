@@ -4,7 +4,7 @@
 
 #include "data/archive.hpp"
 #include "data/corpora.hpp"
-#include "multiwoz/json_reader.hpp"
+#include "multiwoz/archive_files.hpp"
 #include "multiwoz/spacy.hpp"
 
 namespace throng::multiwoz {
@@ -14,56 +14,6 @@ namespace fs = std::filesystem;
 
 /// In the order in which the dictionary of values takes them.
 const Words kDomains{"restaurant", "hotel", "attraction", "train", "taxi", "police", "hospital"};
-
-bool is_corpus_file(const Path& path) {
-  const std::string name = path.filename().string();
-  return !name.starts_with('.') && (name.ends_with("_db.json") || contains(name, "ListFile.") ||
-                                    is_one_of(name, {"data.json", "dialogue_acts.json"}));
-}
-
-/// The corpus's files in a folder, or in the one folder within it that has `data.json`.
-std::vector<Path> unpacked_files(const Path& folder) {
-  std::vector<Path> roots;
-  for (const Path& child : fs::directory_iterator(folder)) {
-    std::error_code ignored;
-    if (fs::exists(child / "data.json", ignored)) roots.push_back(child);
-  }
-  if (fs::exists(folder / "data.json")) roots = {folder};
-  require(roots.size() == 1, "{} holds {} data.json; name one MultiWOZ archive or its unpacked folder",
-          folder.string(), roots.empty() ? "no" : "more than one");
-  std::vector<Path> files;
-  for (const Path& file : fs::directory_iterator(roots.front())) {
-    if (is_corpus_file(file)) files.push_back(file);
-  }
-  std::sort(files.begin(), files.end());
-  return files;
-}
-
-class ArchiveFiles {
- public:
-  explicit ArchiveFiles(const Path& archive) : shown_(archive.string()) {
-    if (fs::is_directory(archive)) {
-      for (const Path& file : unpacked_files(archive)) files_[file.filename().string()] = read_bytes(file);
-      return;
-    }
-    for (auto& [name, bytes] : read_archive_members(archive, is_corpus_file)) {
-      const bool is_new = files_.try_emplace(Path(name).filename().string(), std::move(bytes)).second;
-      require(is_new, "{} holds more than one {}", shown_, Path(name).filename().string());
-    }
-  }
-
-  [[nodiscard]] bool has(const std::string& name) const { return files_.contains(name); }
-  [[nodiscard]] std::string origin(const std::string& name) const { return name + " in " + shown_; }
-  std::string take(const std::string& name) {
-    require(has(name), "{} has no {}, so it is not MultiWOZ 2.0 or 2.1", shown_, name);
-    return std::move(files_[name]);
-  }
-  JsonDocument parse(const std::string& name) { return {take(name), origin(name)}; }
-
- private:
-  std::string shown_;
-  std::map<std::string, std::string> files_;
-};
 
 Slots read_slots(Element object, std::string_view what) {
   Slots slots;
@@ -193,15 +143,7 @@ std::vector<Slots> read_table(ArchiveFiles& files, const std::string& domain) {
 
 class CorpusReader {
  public:
-  CorpusReader(const Path& archive, std::optional<Split> only) : files_(archive), only_(only) {
-    for (const auto& [stem, split] :
-         {std::pair("valListFile", Split::kDev), {"testListFile", Split::kTest}}) {
-      // MultiWOZ 2.0 calls these lists .json, though they too have one id a line.
-      const std::string old_name = std::string(stem) + ".json";
-      const std::string list = files_.take(files_.has(old_name) ? old_name : std::string(stem) + ".txt");
-      for (const std::string_view name : word_views(list)) splits_[dialogue_id(name)] = split;
-    }
-  }
+  CorpusReader(const Path& archive, std::optional<Split> only) : files_(archive), only_(only) {}
 
   Corpus read(const std::vector<Path>& split_files) {
     for (const Path& path : split_files) {
@@ -228,10 +170,8 @@ class CorpusReader {
   void add_dialogues(const JsonDocument& document, const std::string& origin, bool is_spaced) {
     for_each_dialogue(document, origin, [&](std::string_view name, Element value) {
       const std::string id = dialogue_id(name);
-      const auto listed = splits_.find(id);
-      const Split split = listed == splits_.end() ? Split::kTrain : listed->second;
-      if (only_.value_or(split) != split || dialogues_.contains(id)) return;
-      if (is_one_of(id, {"pmul4707", "pmul2245", "pmul4776", "pmul3872", "pmul4859"})) return;
+      const Split split = files_.split_of(id);
+      if (only_.value_or(split) != split || dialogues_.contains(id) || has_no_acts(id)) return;
       const auto fields = as_object(value, "it");
       dialogues_[id] = {id, split, read_goal(member(fields, "goal")),
                         read_turns(member(fields, "log"), is_spaced)};
@@ -254,7 +194,6 @@ class CorpusReader {
 
   ArchiveFiles files_;
   std::optional<Split> only_;
-  std::map<std::string, Split> splits_;
   std::map<std::string, Dialogue> dialogues_;
 };
 
@@ -270,12 +209,15 @@ std::string dialogue_id(std::string_view name) {
   return id;
 }
 
-Path fetched_file(const Path& data_folder, const Path& name) {
+bool has_no_acts(std::string_view id) {
+  return is_one_of(id, {"pmul4707", "pmul2245", "pmul4776", "pmul3872", "pmul4859"});
+}
+
+Path fetched_file(const Path& data_folder, const Path& name, std::string_view download) {
   Path path = data_folder / name;
   if (!fs::exists(path)) path += ".gz";
-  require(fs::exists(path),
-          "{} is missing; run `throng data fetch multiwoz-eval`, or name the folder with --data",
-          (data_folder / name).string());
+  require(fs::exists(path), "{} is missing; run `throng data fetch {}`, or name the folder with --data",
+          (data_folder / name).string(), download);
   return path;
 }
 

@@ -79,7 +79,9 @@ std::string dialogue_id(std::string_view name);
 inline bool has_venues(std::string_view domain) {
   return is_one_of(domain, {"restaurant", "hotel", "attraction", "train"});
 }
-/// A file that `throng data fetch multiwoz-eval` provides, or its gzipped copy; the error says how to get it.
-Path fetched_file(const Path& data_folder, const Path& name);
+/// Whether this is one of the five dialogues that are left out of the corpus.
+bool has_no_acts(std::string_view id);
+/// A file that `throng data fetch DOWNLOAD` provides, or its gzipped copy; the error says how to get it.
+Path fetched_file(const Path& data_folder, const Path& name, std::string_view download = "multiwoz-eval");
 
 }  // namespace throng::multiwoz

@@ -8,8 +8,8 @@
 namespace throng::multiwoz {
 namespace {
 
-/// Whether 2 * common / length rounds to 90% or more.
-bool is_near(size_t common, size_t length) { return 400 * common >= 179 * length; }
+/// Whether 2 * common / length rounds to `percent` or more.
+bool is_near(size_t common, size_t length, int percent) { return 400 * common >= (2 * percent - 1) * length; }
 
 size_t common_letters(std::string_view a, std::string_view b) {
   std::array<int, 256> counts{};
@@ -68,16 +68,17 @@ std::set<size_t> aligned_offsets(std::string_view shorter, std::string_view long
 
 }  // namespace
 
-bool nearly_within(std::string_view a, std::string_view b) {
+bool nearly_within(std::string_view a, std::string_view b, int percent) {
   if (a.empty() || b.empty()) return a == b;
   const std::string_view shorter = a.size() <= b.size() ? a : b;
   const std::string_view longer = a.size() <= b.size() ? b : a;
   // No window can do better than one made of just the letters that the two share.
   const size_t most = common_letters(shorter, longer);
-  if (!is_near(most, shorter.size() + most)) return false;
+  if (!is_near(most, shorter.size() + most, percent)) return false;
   for (const size_t offset : aligned_offsets(shorter, longer)) {
     const std::string_view window = longer.substr(offset, shorter.size());
-    if (is_near(longest_common_subsequence(shorter, window), shorter.size() + window.size())) return true;
+    if (is_near(longest_common_subsequence(shorter, window), shorter.size() + window.size(), percent))
+      return true;
   }
   return false;
 }

@@ -9,6 +9,9 @@ struct Replay;
 struct ReplyCache;
 struct Rollout;
 struct Update;
+namespace multidomain {
+class Ops;  // multidomain/ops.hpp
+}
 
 /// The operations of reinforcement learning, each over a whole population.
 class RlOps {
@@ -30,6 +33,8 @@ class RlOps {
   virtual void policy_gradient(const Update& update, int minibatch) = 0;
   /// Clips and applies the gradient, and zeroes it. A run with an empty minibatch takes no step.
   virtual void policy_step(const Update& update, int minibatch) = 0;
+
+  virtual multidomain::Ops& multidomain() = 0;
 };
 
 }  // namespace throng

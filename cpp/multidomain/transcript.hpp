@@ -1,0 +1,32 @@
+// Dialogues as text. They are played again on the host, from their seed and what the system did.
+#pragma once
+
+#include "multidomain/phrasebook.hpp"
+#include "multidomain/simulator.hpp"
+
+namespace throng::multidomain {
+
+/// Writes the system's next utterance.
+using System = std::function<void(const Dialogue&, SystemUtterance&)>;
+
+System scripted_system(const Tables& tables, Script script);
+/// Takes `actions` in order, which must outlive it.
+System recorded_system(const Tables& tables, Encoding encoding, std::span<const Actions> actions);
+
+class Transcriber {
+ public:
+  /// `world` must outlive it.
+  Transcriber(const World& world, const Path& data_folder)
+      : world_(world), book_(world, data_folder, word_tokenizer(words_)) {}
+
+  /// The goal, each utterance in words and in acts, and the verdict.
+  [[nodiscard]] std::string transcript(const Trial& trial, int user, int dialogue,
+                                       const System& system) const;
+
+ private:
+  const World& world_;
+  Vocabulary words_;
+  Phrasebook book_;
+};
+
+}  // namespace throng::multidomain
