@@ -4,6 +4,8 @@
 
 #include "cli/common.hpp"
 #include "experiments/experiment.hpp"
+#include "experiments/reports.hpp"
+#include "report/folder.hpp"
 
 namespace throng::cli {
 namespace {
@@ -23,9 +25,11 @@ void run(const RunOptions& options) {
   experiment->prepare(*backend, options.data_folder());
   RunFolder folder(options.out, config.resolved(), options.resume);
   if (!folder.finished()) experiment->run(*backend, folder);
-  const Json results = read_json(folder.results_file());
-  fmt::print("{}\n", options.json ? results.dump() : experiment->summary(results));
-  fmt::print(stderr, "report: {}\n", (folder.path() / "report.html").string());
+  const StoredRun stored(folder.path());
+  const Path report = report_file(folder.path());
+  if (!exists(report)) write_report(report_of(stored), folder.path());
+  fmt::print("{}\n", options.json ? stored.results().dump() : summary_of(stored));
+  fmt::print(stderr, "report: {}\n", report.string());
 }
 
 }  // namespace

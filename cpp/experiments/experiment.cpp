@@ -1,24 +1,28 @@
 #include "experiments/experiment.hpp"
 
-#include <utility>
-#include <vector>
-
+#include "experiments/kinds.hpp"
 #include "experiments/must.hpp"
+#include "experiments/must_report.hpp"
 #include "experiments/paper/experiment.hpp"
+#include "experiments/paper/report.hpp"
 #include "experiments/tune.hpp"
+#include "experiments/tune_report.hpp"
 
 namespace throng {
 
-std::unique_ptr<Experiment> make_experiment(const Settings& config) {
-  using Factory = std::unique_ptr<Experiment> (*)(const Settings&);
-  const std::vector<std::pair<std::string, Factory>> registry = {
-      {"must", make_must},
-      {"paper", make_paper},
-      {"tune", make_tune},
+std::span<const ExperimentKind> experiment_kinds() {
+  static constexpr ExperimentKind kKinds[] = {
+      {"must", make_must, must_report, must_summary, must_measures, must_curves},
+      {"paper", make_paper, paper_report, paper_summary, paper_measures, paper_curves},
+      {"tune", make_tune, tune_report, tune_summary, tune_measures, tune_curves},
   };
+  return kKinds;
+}
+
+std::unique_ptr<Experiment> make_experiment(const Settings& config) {
   Settings::Texts names;
-  for (const auto& entry : registry) names.push_back(entry.first);
-  auto experiment = registry[config.choice("experiment", names)].second(config);
+  for (const ExperimentKind& kind : experiment_kinds()) names.emplace_back(kind.name);
+  auto experiment = experiment_kinds()[config.choice("experiment", names)].make(config);
   config.reject_unknown_keys();
   return experiment;
 }

@@ -20,8 +20,6 @@ class Experiment {
   virtual void prepare(Backend& backend, const Path& data) = 0;
   /// Starts, or goes on from the folder's saved state, and ends with `RunFolder::finish`.
   virtual void run(Backend& backend, RunFolder& folder) = 0;
-  /// `results.json` as text for a terminal.
-  [[nodiscard]] virtual std::string summary(const Json& results) const = 0;
 };
 
 /// Builds the experiment that the config's `experiment` key names, and rejects keys that it does not know.

@@ -10,6 +10,7 @@
 #include "experiments/must_report.hpp"
 #include "experiments/must_wave.hpp"
 #include "rl/act_classifier.hpp"
+#include "rl/evaluation.hpp"
 #include "rl/policy_file.hpp"
 #include "users/kinds.hpp"
 
@@ -18,7 +19,6 @@ namespace {
 
 constexpr const char* kStateKind = "MUST state";
 constexpr int kStateFormat = 1;
-constexpr int kResultsFormat = 1;
 
 /// What an experiment has done so far, apart from the wave in training.
 struct Ledger {
@@ -28,6 +28,11 @@ struct Ledger {
 
   [[nodiscard]] int finished() const { return static_cast<int>(finished_runs.size()); }
 };
+
+Path policies_of(const RunFolder& folder, std::string strategy, int64_t seed) {
+  std::replace(strategy.begin(), strategy.end(), ':', '-');
+  return folder.checkpoint(strategy) / fmt::format("seed-{}", seed);
+}
 
 class Must final : public Experiment {
  public:
@@ -56,7 +61,7 @@ class Must final : public Experiment {
 
     const double dialogues = static_cast<double>(config_.runs()) * config_.dialogues;
     const Json results = {
-        {"format", kResultsFormat},
+        {"format", kMustResultsFormat},
         {"experiment", "must"},
         {"version", version()},
         {"simulator_version", kSimulatorVersion},
@@ -69,16 +74,14 @@ class Must final : public Experiment {
         {"final_dialogues", config_.final_dialogues},
         {"strategies", summarise_strategies(config_, ledger_.finished_runs)},
         {"runs", ledger_.finished_runs},
+        {"samples", samples(environment, folder)},
         {"timing",
          {{"device", backend.description()},
           {"seconds", ledger_.training_seconds},
           {"dialogues_per_second", dialogues / ledger_.training_seconds},
           {"turns_per_second", static_cast<double>(ledger_.training_turns) / ledger_.training_seconds}}}};
-    folder.flush_metrics();
-    folder.finish(results, must_report(config_, results, folder));
+    folder.finish(results);
   }
-
-  [[nodiscard]] std::string summary(const Json& results) const override { return must_summary(results); }
 
  private:
   void train(Environment& environment, RunFolder& folder) {
@@ -119,15 +122,25 @@ class Must final : public Experiment {
   void close_wave(MustWave& wave, const RunFolder& folder) {
     for (const Json& entry : wave.final_test()) ledger_.finished_runs.push_back(entry);
     for (int run = 0; run < wave.size(); ++run) {
-      std::string strategy = wave.spec(run).strategy.name;
-      std::replace(strategy.begin(), strategy.end(), ':', '-');
-      const Path place = folder.checkpoint(strategy) / fmt::format("seed-{}", wave.spec(run).seed);
+      const Path place = policies_of(folder, wave.spec(run).strategy.name, wave.spec(run).seed);
       save_policy(place / "best.safetensors", task_, config_.learner.hidden,
                   wave.population().weights_of(Population::Weights::kKept, run));
       save_policy(place / "last.safetensors", task_, config_.learner.hidden,
                   wave.population().weights_of(Population::Weights::kLatest, run));
     }
     ledger_.training_turns += wave.training_turns();
+  }
+
+  /// For each strategy, from the final test of its first seed's best policy.
+  Json samples(Environment& environment, const RunFolder& folder) const {
+    const Trial trial{cast_, config_.final_dialogues, static_cast<uint64_t>(config_.first_seed)};
+    Json samples = Json::object();
+    for (const Strategy& strategy : config_.strategies) {
+      const Path file = policies_of(folder, strategy.name, config_.first_seed) / "best.safetensors";
+      samples[strategy.name] =
+          sample_dialogues(environment, TestedPolicy::named(file, task_), trial, config_.users);
+    }
+    return samples;
   }
 
   [[nodiscard]] std::string environment_signature() const {

@@ -1,52 +1,69 @@
 #include "experiments/must_report.hpp"
 
 #include <algorithm>
-#include <fstream>
 #include <map>
 #include <nlohmann/json.hpp>
-#include <numeric>
 
 #include "core/error.hpp"
-#include "experiments/statistics.hpp"
-#include "report/page.hpp"
+#include "report/heat_map.hpp"
+#include "rl/transcript.hpp"
 
 namespace throng {
 namespace {
 
-/// [strategy][user][dialogues]: one value for each seed.
-using Curves = std::map<std::string, std::map<std::string, std::map<int64_t, std::vector<double>>>>;
+using Pointer = Json::json_pointer;
 
-struct Table {
-  TableRow header = {"strategy"};
-  std::vector<TableRow> rows;
-};
+/// What each of a strategy's runs has at `place`.
+BySeed over_seeds(const Json& runs, const std::string& strategy, const Pointer& place, int64_t trials) {
+  BySeed by_seed{.trials = trials};
+  for (const Json& run : runs) {
+    if (run.at("strategy") == strategy) by_seed.add(run.at("seed"), run.at(place));
+  }
+  require(!by_seed.seeds.empty(), "the results have no run of the strategy {}", strategy);
+  return by_seed;
+}
 
-Table cross_table(const Json& results, const char* checkpoint) {
-  const auto users = results.at("users").get<Words>();
-  Table table;
-  for (const std::string& user : users) table.header.push_back(user);
-  for (const std::string& user : users) table.header.push_back(user + " strict");
-  for (const auto& [name, strategy] : results.at("strategies").items()) {
-    TableRow& row = table.rows.emplace_back(TableRow{name});
-    for (const char* measure : {"success", "strict_success"}) {
+/// The stored results of the final tests.
+struct FinalTests {
+  explicit FinalTests(const Json& json)
+      : results(json), users(json.at("users").get<Words>()), trials(json.at("final_dialogues")) {
+    require(json.at("format") == kMustResultsFormat,
+            "the results have format {}, and this version reads format {}", json.at("format").dump(),
+            kMustResultsFormat);
+    for (const auto& [name, summary] : json.at("strategies").items()) strategies.push_back(name);
+    require(!users.empty() && !strategies.empty(), "the results have no users or no strategies");
+  }
+
+  [[nodiscard]] BySeed rate(const std::string& strategy, const Pointer& place) const {
+    return over_seeds(results.at("runs"), strategy, place, trials);
+  }
+
+  [[nodiscard]] std::string caption(const std::string& checkpoint) const {
+    return fmt::format(
+        "Success in % after {} dialogues: the {} checkpoint on {} new dialogues with each user, {}",
+        results.at("dialogues").get<int64_t>(), checkpoint, trials, interval_words(results.at("seeds")));
+  }
+
+  [[nodiscard]] ReportTable cross_table(const std::string& checkpoint,
+                                        const Words& measures = {"success", "strict_success"}) const {
+    ReportTable table{caption(checkpoint), {"strategy"}};
+    for (const std::string& strategy : strategies) table.rows.push_back({strategy});
+    for (const std::string& measure : measures) {
       for (const std::string& user : users) {
-        const Json& cell = strategy.at(checkpoint).at(measure).at(user);
-        row.push_back(plus_minus(
-            {cell.at("mean").get<double>(), cell.at("low").get<double>(), cell.at("high").get<double>()}));
+        table.header.push_back(measure == "success" ? user : user + " strict");
+        for (size_t row = 0; row < strategies.size(); ++row)
+          table.rows[row].push_back(
+              mean_cell(rate(strategies[row], Pointer() / checkpoint / measure / user)));
       }
     }
+    return table;
   }
-  return table;
-}
 
-std::string caption(const Json& results) {
-  const int seeds = results.at("seeds").get<int>();
-  return fmt::format(
-      "Success in % after {} dialogues: the best checkpoint on {} new dialogues with each user, {}.",
-      results.at("dialogues").get<int>(), results.at("final_dialogues").get<int>(),
-      seeds > 1 ? fmt::format("mean of {} seeds ± 95% interval", seeds)
-                : "one seed ± 95% interval of the test alone");
-}
+  const Json& results;
+  Words users;
+  Words strategies;
+  int64_t trials;
+};
 
 std::string speed(const Json& results) {
   const Json& timing = results.at("timing");
@@ -56,100 +73,135 @@ std::string speed(const Json& results) {
                      timing.at("turns_per_second").get<double>());
 }
 
-Series series_of(const std::string& name, const std::map<int64_t, std::vector<double>>& points,
-                 int64_t trials) {
-  constexpr size_t kMostPoints = 200;
-  const size_t stride = ceil_div(points.size(), kMostPoints);
-  Series series{name, {}, {}};
-  size_t left = points.size();
-  for (const auto& [dialogues, values] : points) {
-    if (--left % stride != 0) continue;
-    const Interval interval = mean_interval(values, trials);
-    series.x.push_back(static_cast<double>(dialogues));
-    series.y.push_back(interval.mean);
-    series.low.push_back(interval.low);
-    series.high.push_back(interval.high);
+/// Runs that the first release tested have no counts of failures, and its results have no samples.
+void add_failures_and_samples(ReportPage& page, const FinalTests& tests, const std::string& strategy) {
+  page.subheading(strategy);
+  const auto uncounted = [&](const Json& run) {
+    return run.at("strategy") == strategy && !run.at("best").contains("failures");
+  };
+  if (std::ranges::any_of(tests.results.at("runs"), uncounted)) {
+    page.paragraph("The version that tested these policies did not count their failures by cause.");
+  } else {
+    Failures failures{strategy, tests.users, {}, std::vector<std::vector<BySeed>>(tests.users.size())};
+    for (int ending = index_of(Ending::kUnsatisfied); ending < kEndings; ++ending) {
+      failures.causes.emplace_back(cause_of(static_cast<Ending>(ending)));
+      for (size_t user = 0; user < tests.users.size(); ++user)
+        failures.rates[user].push_back(
+            tests.rate(strategy, Pointer("/best/failures") / tests.users[user] / kEndingNames[ending]));
+    }
+    add_failures(page, "failures-" + strategy, failures);
   }
-  return series;
+  if (tests.results.contains("samples")) add_samples(page, tests.results.at("samples").at(strategy));
 }
 
-void add_curves(ReportPage& page, const MustConfig& config, const Path& metrics) {
-  Curves success;
-  Curves shares;
-  std::ifstream lines(metrics);
-  for (std::string text; std::getline(lines, text);) {
-    const Json line = parse_json(text, metrics.string());
+struct Charts {
+  std::vector<Chart> success;  ///< One for each user.
+  std::vector<Chart> shares;   ///< One for each strategy that changes its mix of users.
+};
+
+Charts charts_of(const StoredRun& run, const FinalTests& tests) {
+  if (!run.is_whole()) return {};
+  const int64_t trials =
+      std::atoll(run.settings()["test.dialogues"]
+                     .c_str());  // NOLINT(bugprone-unchecked-string-to-number-conversion): zero is safe
+  std::map<std::string, std::map<std::string, std::map<int64_t, BySeed>>>
+      success;  // [strategy][user][dialogues]
+  auto trained = success;
+  run.for_each_metric([&](const Json& line) {
     const auto strategy = line.at("strategy").get<std::string>();
     const auto dialogues = line.at("dialogues").get<int64_t>();
-    for (const std::string& user : config.users) {
-      success[strategy][user][dialogues].push_back(line.at("success").at(user).get<double>());
-      shares[strategy][user][dialogues].push_back(100 * line.at("probabilities").at(user).get<double>());
+    for (const std::string& user : tests.users) {
+      BySeed& point = success[strategy][user][dialogues];
+      point.trials = trials;
+      point.add(line.at("seed"), line.at("success").at(user));
+      trained[strategy][user][dialogues].add(line.at("seed"), line.at("trained_with").at(user));
     }
+  });
+  Charts charts;
+  for (const std::string& user : tests.users) {
+    Chart& chart =
+        charts.success.emplace_back(Chart{"Success with " + user, "training dialogues", "success (%)", {}});
+    for (const std::string& strategy : tests.strategies)
+      chart.series.push_back(mean_series(strategy, success[strategy][user]));
   }
-  page.heading("Learning curves");
-  for (const std::string& user : config.users) {
-    Chart chart{"Success with " + user, "training dialogues", "success (%)", {}};
-    for (const Strategy& strategy : config.strategies)
-      chart.series.push_back(series_of(strategy.name, success[strategy.name][user], config.test_dialogues));
-    page.chart(chart);
-  }
-  constexpr int64_t kNoSamplingError = int64_t{1} << 40;
-  for (const Strategy& strategy : config.strategies) {
+  for (const std::string& name : tests.strategies) {
+    const Strategy strategy = Strategy::parse(name, tests.users);
     if (!strategy.is_bandit() && strategy.kind != Strategy::Kind::kSequential) continue;
-    Chart chart{"Users drawn by " + strategy.name, "training dialogues", "probability (%)", {}};
-    for (const std::string& user : config.users)
-      chart.series.push_back(series_of(user, shares[strategy.name][user], kNoSamplingError));
-    page.chart(chart);
+    Chart& chart =
+        charts.shares.emplace_back(Chart{"Users drawn by " + name, "training dialogues", "share (%)", {}});
+    for (const std::string& user : tests.users)
+      chart.series.push_back(step_series(user, trained[name][user]));
   }
+  return charts;
 }
 
 }  // namespace
 
 Json summarise_strategies(const MustConfig& config, const Json& runs) {
   Json strategies = Json::object();
-  for (int first = 0; first < config.runs(); first += config.seeds) {
+  for (const Strategy& strategy : config.strategies) {
     for (const char* checkpoint : {"best", "last"}) {
-      Json& summary = strategies[config.strategy_of(first).name][checkpoint];
+      Json& summary = strategies[strategy.name][checkpoint];
       for (const std::string& user : config.users) {
-        const auto over_seeds = [&](const char* measure) {
-          std::vector<double> values(config.seeds);
-          for (int seed = 0; seed < config.seeds; ++seed)
-            runs.at(first + seed).at(checkpoint).at(measure).at(user).get_to(values[seed]);
-          return values;
+        const auto of = [&](const char* measure) {
+          return over_seeds(runs, strategy.name, Pointer() / checkpoint / measure / user,
+                            config.final_dialogues);
         };
         for (const char* measure : {"success", "strict_success"}) {
-          const Interval interval = mean_interval(over_seeds(measure), config.final_dialogues);
+          const Interval interval = of(measure).interval();
           summary[measure][user] = {{"mean", interval.mean}, {"low", interval.low}, {"high", interval.high}};
         }
-        const std::vector<double> turns = over_seeds("turns");
-        summary["turns"][user] = std::accumulate(turns.begin(), turns.end(), 0.0) / config.seeds;
+        summary["turns"][user] = mean_of(of("turns").values);
       }
     }
   }
   return strategies;
 }
 
-std::string must_summary(const Json& results) {
-  const Table table = cross_table(results, "best");
-  return fmt::format("{}\n{}\n\n{}\n{}", results.at("task").at("description").get<std::string>(),
-                     caption(results), text_table(table.header, table.rows), speed(results));
-}
-
-std::string must_report(const MustConfig& config, const Json& results, const RunFolder& folder) {
-  ReportPage page("MUST on " + config.task);
+ReportPage must_report(const StoredRun& run) {
+  const Json& results = run.results();
+  const FinalTests tests(results);
+  ReportPage page("MUST on " + results.at("task").at("name").get<std::string>());
   page.paragraph(results.at("task").at("description").get<std::string>());
   page.heading("Cross-evaluation");
-  page.paragraph(caption(results) + " Strict success also requires that the user's goal was really met.");
-  const Table best = cross_table(results, "best");
-  page.table(best.header, best.rows);
-  page.paragraph("The last checkpoint, on the same dialogues:");
-  const Table last = cross_table(results, "last");
-  page.table(last.header, last.rows);
+  page.paragraph("Strict success also requires that the user's goal was really met.");
+  page.table("best", tests.cross_table("best"));
+  ReportTable success = tests.cross_table("best", {"success"});
+  success.title = "Success in % of the best checkpoint, by strategy and user";
+  page.figure("heat-map", draw_heat_map(success));
+  page.table("last", tests.cross_table("last"));
   page.paragraph(speed(results));
-  add_curves(page, config, folder.metrics_file());
-  page.heading("Settings");
-  page.code(read_text(folder.path() / "config.toml"));
-  return page.html();
+  const Charts charts = charts_of(run, tests);
+  if (!charts.success.empty()) page.heading("Learning curves");
+  for (const Chart& chart : charts.success) page.figure(chart.title, draw_curves(chart));
+  for (const Chart& chart : charts.shares) page.figure(chart.title, draw_shares(chart));
+  page.heading("Failures and sample dialogues");
+  for (const std::string& strategy : tests.strategies) add_failures_and_samples(page, tests, strategy);
+  return page;
+}
+
+std::string must_summary(const Json& results) {
+  const ReportTable table = FinalTests(results).cross_table("best");
+  return fmt::format("{}\n{}.\n\n{}\n{}", results.at("task").at("description").get<std::string>(),
+                     table.title, table_text(table), speed(results));
+}
+
+std::vector<Measure> must_measures(const Json& results) {
+  const FinalTests tests(results);
+  std::vector<Measure> measures;
+  for (const std::string& strategy : tests.strategies) {
+    for (const std::string& user : tests.users) {
+      measures.push_back({fmt::format("{}: success with {}", strategy, user),
+                          tests.rate(strategy, Pointer("/best/success") / user)});
+      measures.push_back({fmt::format("{}: strict success with {}", strategy, user),
+                          tests.rate(strategy, Pointer("/best/strict_success") / user)});
+    }
+  }
+  return measures;
+}
+
+std::vector<Chart> must_curves(const StoredRun& run) {
+  return charts_of(run, FinalTests(run.results())).success;
 }
 
 }  // namespace throng

@@ -4,16 +4,19 @@
 #include <string>
 
 #include "experiments/must_config.hpp"
-#include "experiments/run_folder.hpp"
+#include "experiments/stored_run.hpp"
+#include "experiments/views.hpp"
 
 namespace throng {
+
+constexpr int kMustResultsFormat = 1;
 
 /// For each strategy, the mean and interval of its runs' final tests.
 Json summarise_strategies(const MustConfig& config, const Json& runs);
 
+ReportPage must_report(const StoredRun& run);
 std::string must_summary(const Json& results);
-
-/// The contents of `report.html`. It reads the folder's config and metrics.
-std::string must_report(const MustConfig& config, const Json& results, const RunFolder& folder);
+std::vector<Measure> must_measures(const Json& results);
+std::vector<Chart> must_curves(const StoredRun& run);
 
 }  // namespace throng

@@ -60,6 +60,11 @@ Json MustWave::final_test() {
     entry.update({{"best_at", curriculum(run).best_at()},
                   {"best", scores(std::span(kept).subspan(first))},
                   {"last", scores(std::span(last).subspan(first))}});
+    for (size_t user = 0; user < config_.users.size(); ++user) {
+      const Score score = Score::of(kept[first + user]);
+      for (int ending = index_of(Ending::kUnsatisfied); ending < kEndings; ++ending)
+        entry["best"]["failures"][config_.users[user]][kEndingNames[ending]] = score.failures[ending];
+    }
   }
   return entries;
 }

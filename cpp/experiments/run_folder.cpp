@@ -65,7 +65,7 @@ void RunFolder::claim(const std::string& config, bool resume) {
   // Some network file systems have no locks; only a lock that another process holds is an obstacle.
   const bool taken = flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   require(!taken, "another process is writing to {}", path_.string());
-  const Path config_file = path_ / "config.toml";
+  const Path config_file = path_ / kConfig;
   if (resume && fs::exists(config_file)) {
     require_same_config(config_file, config);
     remove_partial_files(path_);
@@ -95,10 +95,12 @@ void RunFolder::rewind_metrics(size_t length) {
   unwritten_.clear();
 }
 
-void RunFolder::finish(const Json& results, const std::string& report) {
+void RunFolder::finish(const Json& results) {
+  // Nobody reads a larger file by eye, and indenting would multiply its size.
+  constexpr size_t kLargestIndented = size_t{1} << 20;
   flush_metrics();
-  write_atomically(path_ / "report.html", report);
-  write_atomically(results_file(), results.dump(2) + "\n");
+  const std::string compact = results.dump();
+  write_atomically(results_file(), (compact.size() > kLargestIndented ? compact : results.dump(2)) + "\n");
   fs::remove(state_file());
 }
 

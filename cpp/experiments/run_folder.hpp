@@ -10,6 +10,10 @@ namespace throng {
 /// The folder that an experiment writes, locked against other processes while this object lives.
 class RunFolder {
  public:
+  static constexpr const char* kConfig = "config.toml";
+  static constexpr const char* kMetrics = "metrics.jsonl";
+  static constexpr const char* kResults = "results.json";
+
   /// Without `resume` the folder must be absent or empty. With it, a folder that holds a run must have been
   /// started with the same resolved `config`.
   RunFolder(Path path, const std::string& config, bool resume);
@@ -21,8 +25,8 @@ class RunFolder {
   [[nodiscard]] Path checkpoint(const std::string& name) const { return path_ / "checkpoints" / name; }
   /// Where an unfinished run keeps all that it needs to go on. `finish` removes it.
   [[nodiscard]] Path state_file() const { return checkpoint("state.safetensors"); }
-  [[nodiscard]] Path metrics_file() const { return path_ / "metrics.jsonl"; }
-  [[nodiscard]] Path results_file() const { return path_ / "results.json"; }
+  [[nodiscard]] Path metrics_file() const { return path_ / kMetrics; }
+  [[nodiscard]] Path results_file() const { return path_ / kResults; }
   [[nodiscard]] bool finished() const { return std::filesystem::exists(results_file()); }
 
   /// Adds a line to `metrics.jsonl`; it reaches the disk at the next flush.
@@ -32,8 +36,8 @@ class RunFolder {
   /// Drops what was logged after the flush that returned `length`.
   void rewind_metrics(size_t length);
 
-  /// Writes `report.html` and then `results.json`, which marks the run as finished.
-  void finish(const Json& results, const std::string& report);
+  /// Writes `results.json`, which marks the run as finished. Its report is then made from the stored files.
+  void finish(const Json& results);
 
  private:
   void claim(const std::string& config, bool resume);

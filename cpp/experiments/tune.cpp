@@ -4,7 +4,6 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <numeric>
-#include <sstream>
 
 #include "core/progress.hpp"
 #include "core/version.hpp"
@@ -12,7 +11,6 @@
 #include "experiments/tune_settings.hpp"
 #include "nn/gpt2_trainer.hpp"
 #include "nn/language_model.hpp"
-#include "report/page.hpp"
 
 namespace throng {
 namespace {
@@ -41,38 +39,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counters, step, tokens, logged_step, best_ste
 
 using Indices = std::vector<int64_t>;
 
-const TableRow kSummaryHeader = {"Model", "Step", "Validation loss", "Perplexity"};
-
-std::vector<TableRow> summary_rows(const Json& results) {
-  std::vector<TableRow> rows;
-  for (const char* name : {"first", "best", "last"}) {
-    const double loss = results.at(name).at("validation_loss");
-    rows.push_back({name, results.at(name).at("step").dump(), fmt::format("{:.4f}", loss),
-                    fmt::format("{:.2f}", std::exp(loss))});
-  }
-  return rows;
-}
-
-std::string report_html(const RunFolder& folder, const Json& results) {
-  Chart chart{"Loss", "step", "nats a token", {{"training", {}, {}}, {"validation", {}, {}}}};
-  std::istringstream lines(read_text(folder.metrics_file()));
-  for (std::string line; std::getline(lines, line);) {
-    const Json entry = parse_json(line, folder.metrics_file().string());
-    Series& series = chart.series[entry.contains("loss") ? 0 : 1];
-    series.x.push_back(entry.at("step"));
-    series.y.push_back(entry.at(entry.contains("loss") ? "loss" : "validation_loss"));
-  }
-  ReportPage page("Tuning a language model");
-  page.table(kSummaryHeader, summary_rows(results));
-  page.paragraph(
-      "The best and last models are Hugging Face folders under checkpoints/. The validation texts chose the "
-      "best.");
-  page.chart(chart);
-  page.heading("Config");
-  page.code(read_text(folder.path() / "config.toml"));
-  return page.html();
-}
-
 class TuneExperiment final : public Experiment {
  public:
   explicit TuneExperiment(const Settings& config) : settings_(config) {}
@@ -96,16 +62,11 @@ class TuneExperiment final : public Experiment {
     train(folder);
     const double seconds = since_start.seconds();
     save_model(folder.checkpoint("last"));
-    folder.flush_metrics();
     Json results = describe(backend);
     results["timing"] = {
         {"seconds", seconds},
         {"tokens_per_second", static_cast<double>(counters_.tokens - tokens_before) / seconds}};
-    folder.finish(results, report_html(folder, results));
-  }
-
-  [[nodiscard]] std::string summary(const Json& results) const override {
-    return text_table(kSummaryHeader, summary_rows(results));
+    folder.finish(results);
   }
 
  private:

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "report/drawing.hpp"
+
 namespace throng {
 
 /// One line. A point that is not finite leaves a gap in it.
@@ -15,16 +17,22 @@ struct Series {
   std::vector<double> high = {};
 };
 
+/// An upright line with a label, such as the end of a warm-up.
+struct Mark {
+  std::string label;
+  double x = 0;
+};
+
 struct Chart {
   std::string title;
   std::string x_label;
   std::string y_label;
   std::vector<Series> series;
+  std::vector<Mark> marks = {};  ///< Those beyond the axis are left out.
 };
 
-/// A `figure` element with the title, an inline SVG and the legend.
-std::string chart_html(const Chart& chart);
-/// The rules that `chart_html` relies on. They use the page's `--muted` and `--rule` colours.
-std::string chart_css();
+Drawing draw_curves(const Chart& chart);
+/// Stacks the series as percentages of their sum. They must have the same `x`.
+Drawing draw_shares(const Chart& chart);
 
 }  // namespace throng

@@ -6,12 +6,17 @@ namespace throng {
 
 std::string printable(std::string_view text) {
   static const Regex windows_newline(R"(\r\n)");
-  static const Regex control(R"([^\P{Cc}\t\n])");
+  static const Regex control(R"([^\P{Cc}\t\n]|[\x{FFFE}\x{FFFF}])");
   std::string valid(text);
   for (size_t at = 0; (at += valid_utf8_length(std::string_view(valid).substr(at))) < valid.size();) {
     valid[at] = '?';
   }
   return control.replace_all(windows_newline.replace_all(valid, "\n"), "?");
+}
+
+std::string one_line(std::string_view text) {
+  static const Regex line_break(R"([\t\n])");
+  return line_break.replace_all(printable(text), " ");
 }
 
 std::string escape_html(std::string_view text) {

@@ -9,6 +9,9 @@ namespace throng {
 /// Replaces bytes that are not UTF-8, and control characters other than tab and newline, with `?`.
 std::string printable(std::string_view text);
 
+/// `printable`, with spaces for tabs and newlines.
+std::string one_line(std::string_view text);
+
 /// `printable`, and then escaped for the text or a quoted attribute of an HTML or SVG element.
 std::string escape_html(std::string_view text);
 

@@ -28,7 +28,6 @@ std::vector<bool> numeric_columns(const TableRow& header, const std::vector<Tabl
 }
 
 std::string text_table(const TableRow& header, const std::vector<TableRow>& rows) {
-  static const Regex line_break(R"([\t\n])");
   const std::vector<bool> numeric = numeric_columns(header, rows);
   std::vector<TableRow> lines{header, TableRow(header.size())};
   lines.insert(lines.end(), rows.begin(), rows.end());
@@ -36,7 +35,7 @@ std::string text_table(const TableRow& header, const std::vector<TableRow>& rows
   std::vector<size_t> widths(header.size());
   for (TableRow& line : lines) {
     for (size_t column = 0; column < line.size(); ++column) {
-      line[column] = line_break.replace_all(printable(line[column]), " ");
+      line[column] = one_line(line[column]);
       widths[column] = std::max(widths[column], display_width(line[column]));
     }
   }

@@ -100,7 +100,7 @@ TEST_F(PaperCommand, TheTinySettingRunsEveryStage) {
 
   const paper::User& user = results.users[0];
   EXPECT_EQ(sum(user.acts), user.language.at(0).utterances + user.language.at(1).utterances);
-  const std::vector<paper::Sample>& samples = results.find("authors_plain", "adaptive_4")->samples;
+  const std::vector<SampleDialogue>& samples = results.find("authors_plain", "adaptive_4")->samples;
   const auto failed = std::ranges::find_if(samples, [](const auto& sample) { return !sample.cause.empty(); });
   ASSERT_NE(failed, samples.end());
   EXPECT_FALSE(failed->turns.at(failed->failed_turn).user.empty());

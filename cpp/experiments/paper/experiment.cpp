@@ -70,11 +70,7 @@ class Paper final : public Experiment {
     for (const Course& course : config_.courses)
       train_all(course.name + ", short warm-up", course, short_pass(config_, course, results_), folder);
     results_.timing.peak_bytes = static_cast<int64_t>(peak_memory(backend));
-    folder.finish(results_json(results_), "");
-  }
-
-  [[nodiscard]] std::string summary(const Json& results) const override {
-    return results.at("timing").dump();
+    folder.finish(results_json(results_));
   }
 
  private:

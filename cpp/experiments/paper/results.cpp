@@ -6,22 +6,12 @@
 #include <numeric>
 
 #include "core/error.hpp"
-
-// The library's own macros are for its unordered JSON only.
-#define THRONG_JSON_FIELDS(Type, ...)                                          \
-  void to_json(Json& nlohmann_json_j, const Type& nlohmann_json_t) {           \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__))   \
-  }                                                                            \
-  void from_json(const Json& nlohmann_json_j, Type& nlohmann_json_t) {         \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__)) \
-  }
+#include "data/json_fields.hpp"
 
 namespace throng::paper {
 
 THRONG_JSON_FIELDS(Counts, dialogues, successes, strict_successes, turns, failures)
 THRONG_JSON_FIELDS(Run, seed, final, best_at, converged_at, successes, trained)
-THRONG_JSON_FIELDS(SampleTurn, user, user_act, heard, system, system_act)
-THRONG_JSON_FIELDS(Sample, user, goal, cause, strict_success, failed_turn, turns)
 THRONG_JSON_FIELDS(System, name, learner, users, warm_up, test_dialogues, tests_at, runs, samples)
 THRONG_JSON_FIELDS(Language, utterances, length, vocabulary, dist_1, dist_2, ent_4)
 THRONG_JSON_FIELDS(User, role, name, description, acts, language)

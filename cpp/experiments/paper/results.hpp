@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "data/json.hpp"
+#include "experiments/samples.hpp"
 #include "text/words.hpp"
 
 namespace throng::paper {
@@ -44,23 +45,6 @@ struct Run {
   std::vector<std::vector<int>> trained;
 };
 
-struct SampleTurn {
-  std::string user;
-  std::string user_act;  ///< Empty for a network that writes sentences alone.
-  std::string heard;     ///< The act and the values that the system took from the user's words.
-  std::string system;    ///< Empty, like `heard` and `system_act`, where the user had the last word.
-  std::string system_act;
-};
-
-struct Sample {
-  std::string user;
-  std::string goal;
-  std::string cause;  ///< One of `Results::causes`; empty for a success.
-  bool strict_success = false;
-  int failed_turn = -1;  ///< A position in `turns`, or -1 for a success.
-  std::vector<SampleTurn> turns;
-};
-
 /// The names are:
 /// - `rule` and `random`, which have no learner, users or curves;
 /// - a role, for a system trained with that user alone; `gpt_il` is MUST_merging;
@@ -78,7 +62,7 @@ struct System {
   int test_dialogues = 0;     ///< With each user, in each of the tests during training.
   std::vector<int> tests_at;  ///< [test]: the training dialogues before it.
   std::vector<Run> runs;
-  std::vector<Sample> samples;  ///< From the first seed's final test, for `rule` and `adaptive_4`.
+  std::vector<SampleDialogue> samples;  ///< From the first seed's final test, for `rule` and `adaptive_4`.
 };
 
 /// The measures of table 12 over `Results::language_dialogues`. DIST-n is in percent.

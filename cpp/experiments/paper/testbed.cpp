@@ -29,21 +29,6 @@ Words causes() {
   return words;
 }
 
-Sample sample_of(const std::string& role, const Transcript& transcript) {
-  Sample sample{role,
-                transcript.goal_text,
-                cause_of(transcript.outcome.ending),
-                transcript.outcome.strict,
-                transcript.failed_turn,
-                {}};
-  for (const Transcript::Turn& turn : transcript.turns) {
-    sample.turns.push_back({turn.said, turn.has_act ? kUserActNames[index_of(turn.user.act)] : "",
-                            turn.understood, turn.answer,
-                            turn.answered ? kSystemActNames[index_of(turn.system.act)] : ""});
-  }
-  return sample;
-}
-
 /// Where a network writes sentences alone, the act is the one that the system heard.
 void count_acts(const Transcript& transcript, std::vector<int>& counts) {
   for (const Transcript::Turn& turn : transcript.turns) {
@@ -159,26 +144,16 @@ void Testbed::final_test(Chooser chooser, std::span<const Entrant> entrants) {
   }
 }
 
-std::vector<Sample> Testbed::samples(const TestedPolicy& policy) {
-  constexpr int kMostSearched = 1000;
-  constexpr int kSuccesses = 1;
-  constexpr int kFailures = 2;
-  std::vector<Sample> samples;
+std::vector<SampleDialogue> Testbed::samples(const TestedPolicy& policy) {
+  std::vector<SampleDialogue> samples;
   for (const auto& [dialogues, roles] : roles_by_test_size()) {
-    const Trial trial{cast(roles), std::min(dialogues, kMostSearched),
-                      static_cast<uint64_t>(config_.first_seed), true};
-    std::vector<int> successes(roles.size());
-    std::vector<int> failures(roles.size());
-    const Evaluation evaluation = evaluate(*environment_, policy, trial);
-    for (size_t i = 0; i < evaluation.outcomes.size(); ++i) {
-      const Outcome& outcome = evaluation.outcomes[i];
-      const bool wanted = outcome.ending == Ending::kSuccess ? successes[outcome.user]++ < kSuccesses
-                                                             : failures[outcome.user]++ < kFailures;
-      if (wanted) samples.push_back(sample_of(roles[outcome.user], transcribe(*environment_, evaluation, i)));
-    }
+    const Trial trial{cast(roles), dialogues, static_cast<uint64_t>(config_.first_seed)};
+    const std::vector<SampleDialogue> found = sample_dialogues(*environment_, policy, trial, roles);
+    samples.insert(samples.end(), found.begin(), found.end());
   }
-  std::ranges::stable_sort(
-      samples, {}, [&](const Sample& sample) { return position_of(config_.needs.roles, sample.user); });
+  std::ranges::stable_sort(samples, {}, [&](const SampleDialogue& sample) {
+    return position_of(config_.needs.roles, sample.user);
+  });
   return samples;
 }
 

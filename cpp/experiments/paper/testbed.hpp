@@ -44,7 +44,7 @@ class Testbed {
   /// Tests every entrant with every needed user.
   void final_test(Chooser chooser, std::span<const Entrant> entrants);
   /// For each user, the first success and the first failures in the first seed's final test.
-  std::vector<Sample> samples(const TestedPolicy& policy);
+  std::vector<SampleDialogue> samples(const TestedPolicy& policy);
   /// The needed users, with their acts and words in dialogue with the rule system.
   std::vector<User> observe_users();
 

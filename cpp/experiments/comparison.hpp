@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "experiments/stored_run.hpp"
+#include "report/page.hpp"
+
+namespace throng {
+
+struct Comparison {
+  ReportPage page;
+  std::string summary;  ///< For a terminal.
+};
+
+/// Sets runs side by side: their settings, headline figures and curves. Each run's figures are also given as
+/// differences from those of the first run of its experiment.
+Comparison compare_runs(const std::vector<StoredRun>& runs);
+
+}  // namespace throng
