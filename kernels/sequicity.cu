@@ -60,7 +60,8 @@ struct WarpTeam {
 
   /// Eight lanes share a row. They read four rows before they use any, as each read may go to L2.
   template <class Term, class Done>
-  __device__ void dots(int rows, int /*cols*/, const Term& term, const Done& done) const {
+  __device__ void place_dots(int rows, int /*cols*/, const float* x, const Term& term,
+                             const Done& done) const {
     constexpr int kLanes = 8;
     constexpr int kAtOnce = 4;
     const int first_col = lane_index() % kLanes * 4;
@@ -69,8 +70,13 @@ struct WarpTeam {
 #pragma unroll
       for (int k = 0; k < kAtOnce; ++k) {
 #pragma unroll
-        for (int i = 0; i < kPanel / kLanes; ++i)
-          sums[k] += term(min(start + 4 * k, rows - 1), first_col + i % 4 + i / 4 * kWarp);
+        for (int half = 0; half < 2; ++half) {
+          const int col = first_col + half * kPanel / 2;
+          const float4 four =
+              *reinterpret_cast<const float4*>(x + min(start + 4 * k, rows - 1) * kPlaceFloats + col);
+          sums[k] +=
+              term(four.x, col) + term(four.y, col + 1) + term(four.z, col + 2) + term(four.w, col + 3);
+        }
       }
 #pragma unroll
       for (int k = 0; k < kAtOnce; ++k) {
@@ -154,6 +160,7 @@ __device__ __noinline__ int multiply_by_warp(const uint4* weights, const float* 
   const Map& map = product.map;
   const int jobs = longest_of(product.stretches) * map.panels;
   const Stretch read = product.stretches[lane_index() / 4];
+  const Stretch written[2] = {product.stretches[turn_of(0)], product.stretches[turn_of(1)]};
   for (; job < jobs; job += kWarps) {
     const int step = job / map.panels;
     const int panel = job % map.panels;
@@ -173,9 +180,8 @@ __device__ __noinline__ int multiply_by_warp(const uint4* weights, const float* 
     }
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      const Stretch written = product.stretches[turn_of(i)];
-      if (step >= written.count) continue;
-      float* const y = product.y.at(turn_of(i), written.first + step) + panel * kPanel + output_of(i);
+      if (step >= written[i % 2].count) continue;
+      float* const y = product.y.at(turn_of(i), written[i % 2].first + step) + panel * kPanel + output_of(i);
 #pragma unroll
       for (int tile = 0; tile < kTiles; ++tile)
         y[tile * kTileOutputs] = finished(product.finish, sums[tile][i]);
@@ -188,7 +194,8 @@ __device__ void wait_for_group() {
   asm volatile("bar.sync %0, %1;" ::"r"(1 + warp_index() / kTiles), "n"(kTiles * kWarp) : "memory");
 }
 
-__device__ __noinline__ void recur_by_group(const uint4* weights, const float* floats, Recurrence pass) {
+__device__ __forceinline__ void recur_by_group(const uint4* weights, const float* floats,
+                                               const Recurrence& pass) {
   constexpr int kSteps = kPanel / kDepthStep;
   const int tile = warp_index() % kTiles;
   const int steps = pass.map.depth() / kDepthStep;
@@ -207,16 +214,18 @@ __device__ __noinline__ void recur_by_group(const uint4* weights, const float* f
       biases[gate][half] = __ldg(floats + pass.map.bias + gate * kPanel + unit_of(2 * half));
   }
   const int longest = longest_of(pass.stretches);
-  const int counts[2] = {pass.stretches[turn_of(0)].count, pass.stretches[turn_of(1)].count};
+  float states[4];
+#pragma unroll
+  for (int i = 0; i < 4; ++i) states[i] = pass.state.at(turn_of(i), 0)[unit_of(i)];
   for (int step = 0; step < longest; ++step) {
     float gates[4][3];
     float sums[3][4];
-    int places[2];
+    int places[2];  // Negative for a turn that has ended.
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      const bool going = step < counts[i % 2];
-      places[i % 2] = going ? pass.place(turn_of(i), step) : 0;
-      const float* const given = going ? pass.gates_at(turn_of(i), places[i % 2]) : pass.gates.data;
+      places[i % 2] = step < pass.stretches[turn_of(i)].count ? pass.place(turn_of(i), step) : -1;
+      const float* const given =
+          places[i % 2] < 0 ? pass.gates.data : pass.gates_at(turn_of(i), places[i % 2]);
 #pragma unroll
       for (int gate = 0; gate < 3; ++gate) {
         gates[i][gate] = given[gate * kPanel + unit_of(i)];
@@ -229,14 +238,17 @@ __device__ __noinline__ void recur_by_group(const uint4* weights, const float* f
 #pragma unroll
       for (int gate = 0; gate < 3; ++gate) inputs.add_product(sums[gate], fragments[gate][k]);
     }
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const float next = next_state(states[i], gates[i], {sums[0][i], sums[1][i], sums[2][i]});
+      states[i] = places[i % 2] < 0 ? states[i] : next;
+    }
     wait_for_group();
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      float* const state = pass.state.at(turn_of(i), 0) + unit_of(i);
-      const float next = next_state(*state, gates[i], {sums[0][i], sums[1][i], sums[2][i]});
-      if (step >= counts[i % 2]) continue;
-      *state = next;
-      if (pass.states.data != nullptr) pass.states.at(turn_of(i), places[i % 2])[unit_of(i)] = next;
+      if (places[i % 2] < 0) continue;
+      pass.state.at(turn_of(i), 0)[unit_of(i)] = states[i];
+      if (pass.states.data != nullptr) pass.states.at(turn_of(i), places[i % 2])[unit_of(i)] = states[i];
     }
     wait_for_group();
   }

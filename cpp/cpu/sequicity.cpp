@@ -21,6 +21,22 @@ struct alignas(64) Line {
   float values[kPanel];
 };
 
+struct TurnTeam : SerialTeam {
+  template <class Test>
+  static int first(int count, const Test& holds) {
+    for (int i = 0; i < count; ++i) {
+      if (holds(i)) return i;
+    }
+    return 0;
+  }
+
+  template <class Term, class Done>
+  static void place_dots(int rows, int cols, const float* x, const Term& term, const Done& done) {
+    dots(
+        rows, cols, [=](int row, int col) { return term(x[row * kPlaceFloats + col], col); }, done);
+  }
+};
+
 class ThreadCrew {
  public:
   static constexpr int kTurns = 12;
@@ -36,7 +52,7 @@ class ThreadCrew {
 
   template <class Body>
   static void each_turn(int count, const Body& body) {
-    for (int turn = 0; turn < count; ++turn) body(turn, SerialTeam{});
+    for (int turn = 0; turn < count; ++turn) body(turn, TurnTeam{});
   }
 
   [[gnu::noinline, gnu::flatten]] void multiply(const Product& product) {

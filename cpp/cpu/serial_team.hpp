@@ -25,15 +25,6 @@ struct SerialTeam {
     return reduce(count, -INFINITY, term, [](float a, float b) { return a > b ? a : b; });
   }
 
-  /// The first index at which `holds`, or 0.
-  template <class Test>
-  static int first(int count, const Test& holds) {
-    for (int i = 0; i < count; ++i) {
-      if (holds(i)) return i;
-    }
-    return 0;
-  }
-
   template <class Term, class Done>
   static void dots(int rows, int cols, const Term& term, const Done& done) {
     for (int row = 0; row < rows; ++row) done(row, sum(cols, [=](int col) { return term(row, col); }));

@@ -5,8 +5,11 @@
 //   multiply(product), recur(index, recurrence)  may still be running until the next `wait()`
 //   each_turn(count, body)                       body(turn, team) for each turn, and then `wait()`
 //
-// A team is that of nn/attentive_ops.hpp, with `first(count, test)`. Its `dots` may run on to `kPanel`
-// columns.
+// A team is that of nn/attentive_ops.hpp, but with these in place of `dots`:
+//
+//   first(count, test)                      the first index that passes, or 0
+//   place_dots(rows, cols, x, term, done)   as `dots`, over term(x[row * kPlaceFloats + col], col); it may
+//                                           run on to `kPanel` columns
 #pragma once
 
 #include "nn/attentive_ops.hpp"
@@ -333,9 +336,9 @@ class TileRun {
       context[i] = 0;
     });
     // The softmax does not see the sum of the vector, which every score would have.
-    team.dots(
-        length, padded_units(),
-        [=](int j, int i) { return quotient(vector[i], 1.0F + query[i] * places[j].derived[i]); },
+    team.place_dots(
+        length, padded_units(), places->derived,
+        [=](float key, int i) { return quotient(vector[i], 1.0F + query[i] * key); },
         [=](int j, float sum) { shares[j] = -2 * sum; });
     normalise_scores(team, shares, length);
     team.add_columns(
@@ -384,8 +387,8 @@ class TileRun {
     const float* const logits = tile_.wide[turn];
     float* const scores = tile_.scores[turn];
     float* const masses = tile_.masses[turn];
-    team.dots(
-        length, padded_units(), [=](int j, int i) { return state[i] * places[j].derived[kCopyKey + i]; },
+    team.place_dots(
+        length, padded_units(), places->derived + kCopyKey, [=](float key, int i) { return state[i] * key; },
         [=](int j, float sum) { scores[j] = sum; });
     const float best_logit = team.max(choices, [=](int word) { return logits[word]; });
     const float top = fmaxf(best_logit, team.max(length, [=](int j) { return scores[j]; }));
