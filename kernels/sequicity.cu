@@ -178,13 +178,16 @@ __device__ __noinline__ int multiply_by_warp(const uint4* weights, const float* 
       for (int tile = 0; tile < kTiles; ++tile)
         inputs.add_product(sums[tile], __ldg(fragments + (k * kTiles + tile) * kWarp));
     }
+    if (product.finish != Finish::kNothing) {
+#pragma unroll
+      for (int i = 0; i < kTiles * 4; ++i) sums[i / 4][i % 4] = finished(product.finish, sums[i / 4][i % 4]);
+    }
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       if (step >= written[i % 2].count) continue;
       float* const y = product.y.at(turn_of(i), written[i % 2].first + step) + panel * kPanel + output_of(i);
 #pragma unroll
-      for (int tile = 0; tile < kTiles; ++tile)
-        y[tile * kTileOutputs] = finished(product.finish, sums[tile][i]);
+      for (int tile = 0; tile < kTiles; ++tile) y[tile * kTileOutputs] = sums[tile][i];
     }
   }
   return job - jobs;
