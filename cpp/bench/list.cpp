@@ -14,6 +14,7 @@ Benchmark sequicity_benchmark();
 OpCase gru_case();
 Benchmark gpt2_training_benchmark();
 Benchmark bigru_benchmark();
+Benchmark gpt_user_benchmark();
 void add_training_benchmarks(std::vector<Benchmark>& list);
 void add_neural_user_benchmarks(std::vector<Benchmark>& list);
 
@@ -37,6 +38,7 @@ std::vector<Benchmark> benchmarks() {
   add_training_benchmarks(list);
   add_neural_user_benchmarks(list);
   add_decoding_benchmarks(list);
+  list.push_back(gpt_user_benchmark());
   return list;
 }
 

@@ -21,4 +21,8 @@ Words InformedValues::values(bool no_offer) const {
   return values;
 }
 
+std::string heard_text(const Task& task, const SystemTurn& turn) {
+  return turn.act == SystemAct::kStart ? kGreeting : lower_case(task.system_text(turn));
+}
+
 }  // namespace throng

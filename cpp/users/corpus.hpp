@@ -53,6 +53,9 @@ using UserCorpus = std::vector<CorpusDialogue>;
 /// What a network reads in place of a system sentence at the opening.
 constexpr const char* kGreeting = "hello! what can i help you with?";
 
+/// A system turn as a network reads it.
+std::string heard_text(const Task& task, const SystemTurn& turn);
+
 /// The restaurant dialogues of MultiWOZ with the user acts of Shi et al. (2019), in file order.
 UserCorpus labelled_corpus(const Task& task);
 

@@ -11,7 +11,7 @@ struct Registration {
 };
 
 const std::vector<Registration>& registrations() {
-  static const std::vector<Registration> list = {{"sequicity", make_sequicity_kind}};
+  static const std::vector<Registration> list = {{"sequicity", make_sequicity_kind}, {"gpt", make_gpt_kind}};
   return list;
 }
 

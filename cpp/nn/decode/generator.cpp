@@ -20,6 +20,8 @@ namespace throng {
 
 using namespace decode;
 
+static_assert(GeneratorOptions::kMostDrafts == kMostDrafts);
+
 GeneratorOptions GeneratorOptions::with_defaults(Backend& backend, const Gpt2Config& config) const {
   constexpr int kMost = 1 << 20;
   constexpr int64_t kMostCached = int64_t{1} << 30;
@@ -34,6 +36,8 @@ GeneratorOptions GeneratorOptions::with_defaults(Backend& backend, const Gpt2Con
           options.cache_tokens);
   require(options.drafts >= 0 && options.drafts <= kMostDrafts, "there can be 0 to {} drafts, not {}",
           kMostDrafts, options.drafts);
+  // A lone request then stays on the kernels for few rows, so that drafts do not change its tokens.
+  if (!options.batch_invariant) options.drafts = std::min(options.drafts, kFewRows - 1);
   if (options.seats == 0) options.seats = on_gpu ? 4096 : 128;
   if (options.step_rows == 0) options.step_rows = on_gpu ? std::clamp(8 * options.seats, 1024, 8192) : 512;
   options.step_rows = backend.decode().bucket(options.step_rows);
@@ -240,7 +244,7 @@ class Generator::Engine {
     for (int steps = 0; queued - progress_.planned.live < enough; ++steps) {
       const StepSize& size = progress_.planned;
       if (backend.device() == Device::kCuda && queued == 1 && size.rows <= kFewRows &&
-          options.step_rows > kFewRows) {
+          options.drafts < kFewRows && options.step_rows > kFewRows) {
         // Every later step fits this graph too, and one after the end changes nothing. The longer the reply
         // has run, the less often the host waits to hear of its end.
         for (int burst = std::clamp(steps / 4, 1, 8); burst > 0; --burst) step_alone();

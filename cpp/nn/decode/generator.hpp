@@ -17,12 +17,14 @@ struct Gpt2Weights;
 
 /// A size of zero takes a default that suits the device.
 struct GeneratorOptions {
+  static constexpr int kMostDrafts = 15;
+
   DType dtype = DType::kF32;
   int seats = 0;             ///< The requests that run at once; further ones wait.
   int step_rows = 0;         ///< The most tokens in one pass of the model.
   int64_t cache_tokens = 0;  ///< By default, what the seats can use, up to a quarter of the free memory.
   bool reuse_prefixes = true;
-  int drafts = 7;  ///< The most tokens guessed ahead in a step, from 0 to 7.
+  int drafts = 7;  ///< The most tokens guessed ahead in a step.
   /// True makes a request's result independent of its batch, the cache and the drafts, bit for bit. False
   /// lets a GPU choose kernels by the size of the step, which is faster for a few requests.
   bool batch_invariant = true;

@@ -13,9 +13,9 @@ namespace throng::decode {
 
 constexpr int kPageTokens = 16;
 constexpr int kTileRows = 16;
-/// The rows of a step on the low-latency path: one token and its drafts.
+/// The rows of a step on the low-latency path: one token and up to seven drafts.
 constexpr int kFewRows = 8;
-constexpr int kMostDrafts = kFewRows - 1;
+constexpr int kMostDrafts = kTileRows - 1;
 
 /// Counts of one seat or of a whole step; as a running sum, where a seat's own begin.
 struct StepSize {

@@ -135,6 +135,10 @@ TEST_P(Generation, BatchCacheDraftsAndQueueingChangeNothing) {
   EXPECT_EQ(together->counts().reused, 32 + 16 + 32);
   EXPECT_LT(together->counts().steps, 22);
 
+  const auto far_sighted = make({.drafts = 15});
+  for (int pass = 0; pass < 2; ++pass) expect_same(far_sighted->generate(requests), expected);
+  EXPECT_GT(far_sighted->counts().accepted, 20);
+
   // Four pages hold one long request and one short one at a time, and a step holds few of their tokens.
   const auto cramped = make({.step_rows = 13, .cache_tokens = 64});
   expect_same(cramped->generate(requests), expected);
@@ -279,7 +283,7 @@ TEST(Generator, RefusesBadRequestsAndStaysUsable) {
   EXPECT_TRUE(generator.generate(std::span<const HostRequest>()).empty());
 
   EXPECT_FAILS_WITH(Generator(cpu_backend(), weights, {.dtype = DType::kBf16}), "fp32");
-  EXPECT_FAILS_WITH(Generator(cpu_backend(), weights, {.drafts = 8}), "0 to 7 drafts");
+  EXPECT_FAILS_WITH(Generator(cpu_backend(), weights, {.drafts = 16}), "0 to 15 drafts");
   EXPECT_FAILS_WITH(Generator(cpu_backend(), kOdd, {}).next_logits(Ids{1}), "no weights");
 }
 
