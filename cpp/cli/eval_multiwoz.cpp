@@ -57,14 +57,15 @@ void eval_multiwoz(const CommonOptions& common, const MultiwozEval& options) {
   const bool scripted = scripts.contains(options.policy);
   require(scripted || std::filesystem::is_regular_file(options.policy),
           "--policy takes rule, tell-all, random or a checkpoint, and there is no file {}", options.policy);
-  const Words users = options.users.empty() ? Words{"agenda"} : options.users;
   const std::string goals = options.goals.empty() ? multidomain::goal_source_names().front() : options.goals;
   multidomain::Trial trial{multidomain::goal_source(goals),
                            {},
                            options.dialogues,
                            series_of(options.seed, multidomain::Stream::kEvaluation)};
-  for (const std::string& user : users) {
-    require(std::ranges::count(users, user) == 1, "--users names {} twice", user);
+  Words users;
+  for (const std::string& user : options.users.empty() ? Words{"agenda"} : options.users) {
+    users.push_back(multidomain::name_of_user(user));
+    require(std::ranges::count(users, users.back()) == 1, "--users names {} twice", users.back());
     trial.users.push_back(multidomain::load_user(user));
   }
   const bool transcribe = !options.transcripts.empty();
@@ -96,7 +97,7 @@ void eval_multiwoz(const CommonOptions& common, const MultiwozEval& options) {
             scripted ? scripted_system(world.tables(), scripts.at(options.policy))
                      : recorded_system(world.tables(), network->shape().encoding, log[user][index]);
         text += fmt::format("# {}, dialogue {}\n{}\n", users[user], index,
-                            transcriber.transcript(trial, user, index, system));
+                            transcriber.transcript(trial, user, index, system).text());
       }
     }
     write_atomically(options.transcripts, text);

@@ -1,6 +1,8 @@
 #include "experiments/experiment.hpp"
 
 #include "experiments/kinds.hpp"
+#include "experiments/multiwoz.hpp"
+#include "experiments/multiwoz_report.hpp"
 #include "experiments/must.hpp"
 #include "experiments/must_report.hpp"
 #include "experiments/paper/experiment.hpp"
@@ -13,6 +15,7 @@ namespace throng {
 std::span<const ExperimentKind> experiment_kinds() {
   static constexpr ExperimentKind kKinds[] = {
       {"must", make_must, must_report, must_summary, must_measures, must_curves},
+      {"multiwoz", make_multiwoz, multiwoz_report, multiwoz_summary, multiwoz_measures, multiwoz_curves},
       {"paper", make_paper, paper_report, paper_summary, paper_measures, paper_curves},
       {"tune", make_tune, tune_report, tune_summary, tune_measures, tune_curves},
   };

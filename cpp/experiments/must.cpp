@@ -29,11 +29,6 @@ struct Ledger {
   [[nodiscard]] int finished() const { return static_cast<int>(finished_runs.size()); }
 };
 
-Path policies_of(const RunFolder& folder, std::string strategy, int64_t seed) {
-  std::replace(strategy.begin(), strategy.end(), ':', '-');
-  return folder.checkpoint(strategy) / fmt::format("seed-{}", seed);
-}
-
 class Must final : public Experiment {
  public:
   /// An absent `[models]` stays out of the resolved config, so that runs saved without one can be resumed.
@@ -122,7 +117,7 @@ class Must final : public Experiment {
   void close_wave(MustWave& wave, const RunFolder& folder) {
     for (const Json& entry : wave.final_test()) ledger_.finished_runs.push_back(entry);
     for (int run = 0; run < wave.size(); ++run) {
-      const Path place = policies_of(folder, wave.spec(run).strategy.name, wave.spec(run).seed);
+      const Path place = folder.policies(wave.spec(run).strategy.name, wave.spec(run).seed);
       save_policy(place / "best.safetensors", task_, config_.learner.hidden,
                   wave.population().weights_of(Population::Weights::kKept, run));
       save_policy(place / "last.safetensors", task_, config_.learner.hidden,
@@ -136,7 +131,7 @@ class Must final : public Experiment {
     const Trial trial{cast_, config_.final_dialogues, static_cast<uint64_t>(config_.first_seed)};
     Json samples = Json::object();
     for (const Strategy& strategy : config_.strategies) {
-      const Path file = policies_of(folder, strategy.name, config_.first_seed) / "best.safetensors";
+      const Path file = folder.policies(strategy.name, config_.first_seed) / "best.safetensors";
       samples[strategy.name] =
           sample_dialogues(environment, TestedPolicy::named(file, task_), trial, config_.users);
     }

@@ -1,25 +1,8 @@
 #include "experiments/must_config.hpp"
 
-#include <algorithm>
-
 #include "core/error.hpp"
 
 namespace throng {
-namespace {
-
-std::vector<Strategy> read_strategies(const Settings& settings, const Words& users) {
-  const Words names = settings.texts("strategies", Words{"adaptive"});
-  if (names.empty()) settings.reject("strategies", "must not be empty");
-  std::vector<Strategy> strategies;
-  for (const std::string& name : names) {
-    if (std::count(names.begin(), names.end(), name) > 1)
-      settings.reject("strategies", "has \"" + name + "\" twice");
-    strategies.push_back(Strategy::parse(name, users));
-  }
-  return strategies;
-}
-
-}  // namespace
 
 ClassifierSettings ClassifierSettings::read(const Settings& settings) {
   ClassifierTraining training;
@@ -41,7 +24,7 @@ MustConfig MustConfig::read(const Settings& settings) {
   config.task = settings.text("task");
   config.users = settings.texts("users");
   if (config.users.empty()) settings.reject("users", "must not be empty");
-  config.strategies = read_strategies(settings, config.users);
+  config.strategies = read_strategies(settings, config.users, "adaptive");
   config.seeds =
       settings.small_integer("seeds", 16, {1, kMaxRuns / static_cast<int>(config.strategies.size())});
   config.first_seed = settings.integer("first_seed", 0, {0, int64_t{1} << 52});

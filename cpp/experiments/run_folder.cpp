@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <nlohmann/json.hpp>
@@ -76,6 +77,11 @@ void RunFolder::claim(const std::string& config, bool resume) {
             fs::exists(config_file) ? ", or add --resume to go on with that run" : "");
   }
   write_atomically(config_file, config);
+}
+
+Path RunFolder::policies(std::string strategy, int64_t seed) const {
+  std::ranges::replace(strategy, ':', '-');
+  return checkpoint(strategy) / fmt::format("seed-{}", seed);
 }
 
 void RunFolder::log(const Json& line) { unwritten_ += line.dump() + "\n"; }

@@ -23,6 +23,8 @@ class RunFolder {
 
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] Path checkpoint(const std::string& name) const { return path_ / "checkpoints" / name; }
+  /// The folder of one run's policies.
+  [[nodiscard]] Path policies(std::string strategy, int64_t seed) const;
   /// Where an unfinished run keeps all that it needs to go on. `finish` removes it.
   [[nodiscard]] Path state_file() const { return checkpoint("state.safetensors"); }
   [[nodiscard]] Path metrics_file() const { return path_ / kMetrics; }

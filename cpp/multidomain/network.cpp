@@ -115,9 +115,7 @@ Verdicts play(const Simulator& simulator, const Network& network, const Trial& t
   Backend& backend = simulator.backend();
   Ops& ops = simulator.ops();
   const auto users = static_cast<int>(trial.users.size());
-  require(users >= 1 && users <= kMaxUsers, "a test takes 1 to {} users, not {}", kMaxUsers, users);
-  Cast cast{};
-  for (const Temper& temper : trial.users) cast.users.add(temper);
+  const Cast cast = cast_of(trial.users);
   // On a CPU a small wave stays in the cache, and is often over well before the limit on turns.
   const int most_lanes = backend.device() == Device::kCuda ? 1 << 16 : 64 * backend.threads();
   const int wave = std::clamp(most_lanes / users, 1, trial.dialogues);

@@ -72,6 +72,14 @@ Temper load_user(const std::string& name) {
   return temper;
 }
 
+Cast cast_of(const std::vector<Temper>& users) {
+  require(!users.empty() && users.size() <= kMaxUsers, "there must be 1 to {} users, not {}", kMaxUsers,
+          users.size());
+  Cast cast{};
+  for (const Temper& temper : users) cast.users.add(temper);
+  return cast;
+}
+
 Simulator::Simulator(Backend& backend, const World& world)
     : backend_(backend), world_(world), tables_(backend, std::span(&world.tables(), 1)) {}
 
@@ -91,6 +99,20 @@ Verdicts Simulator::play(Script script, const Trial& trial) const {
     }
   }
   return verdicts;
+}
+
+const Words& failure_causes() {
+  static const Words causes{"the user ran out of patience", "the user left after a refusal",
+                            "a request had no well-formed answer", "the booking did not suit the goal",
+                            "the answers were about another row"};
+  return causes;
+}
+
+int cause_of(const Verdict& verdict, const Temper& user) {
+  if (verdict.success) return -1;
+  if (!verdict.complete) return verdict.exchanges > user.patience ? 0 : 1;
+  if (verdict.false_negatives > 0) return 2;
+  return verdict.book_rate >= 0 && verdict.book_rate < 1 ? 3 : 4;
 }
 
 Scores Scores::of(std::span<const Verdict> verdicts) {

@@ -22,6 +22,11 @@ GoalSource goal_source(const std::string& name);
 Words user_names();
 /// `name` is one of those, or the path of a `.toml` file.
 Temper load_user(const std::string& name);
+/// What results call that user: a file goes by its stem.
+inline std::string name_of_user(const std::string& name) { return Path(name).stem().string(); }
+
+/// With no shares yet.
+Cast cast_of(const std::vector<Temper>& users);
 
 /// The same goals, with each of some users.
 struct Trial {
@@ -52,6 +57,11 @@ class Simulator {
   const World& world_;
   Buffer<Tables> tables_;
 };
+
+/// Why dialogues fail: the first of these that applies.
+const Words& failure_causes();
+/// A position among the causes, or -1 for a success.
+int cause_of(const Verdict& verdict, const Temper& user);
 
 /// Rates are percentages. A figure that no dialogue defines is NaN.
 struct Scores {

@@ -17,18 +17,16 @@ System recorded_system(const Tables& tables, Encoding encoding, std::span<const 
   };
 }
 
-std::string Transcriber::transcript(const Trial& trial, int user, int dialogue, const System& system) const {
+Transcript Transcriber::transcript(const Trial& trial, int user, int dialogue, const System& system) const {
   const Tables& tables = world_.tables();
   Dialogue state;
   state.start(tables, trial.goals, trial.users[user], trial.series, dialogue);
-  std::string text = fmt::format("goal:   {}\n", world_.describe(state.user.goal));
+  Transcript result{world_.describe(state.user.goal)};
   const auto add = [&](Speaker speaker, std::span<const Tuple> utterance) {
-    const bool by_user = speaker == Speaker::kUser;
-    const RandomKey key = state.turn_key(by_user ? Purpose::kUserWords : Purpose::kSystemWords);
-    text +=
-        fmt::format("{:<7} {}  [{}]\n",
-                    by_user ? "user:" : "system:", sentences_of(words_, book_.word(speaker, utterance, key)),
-                    world_.describe(utterance));
+    const RandomKey key =
+        state.turn_key(speaker == Speaker::kUser ? Purpose::kUserWords : Purpose::kSystemWords);
+    result.utterances.push_back(
+        {sentences_of(words_, book_.word(speaker, utterance, key)), world_.describe(utterance)});
   };
   add(Speaker::kUser, state.said);
   for (SystemUtterance reply; !state.over();) {
@@ -37,11 +35,19 @@ std::string Transcriber::transcript(const Trial& trial, int user, int dialogue, 
     state.exchange(tables, reply);
     add(Speaker::kUser, state.said);
   }
-  const Verdict verdict = state.verdict(tables);
-  return text +
-         fmt::format("result: {}, {}\n",
-                     verdict.strict_success ? "strict success" : (verdict.success ? "success" : "failure"),
-                     verdict.complete ? "complete" : "incomplete");
+  result.verdict = state.verdict(tables);
+  if (!result.verdict.success) result.cause = failure_causes()[cause_of(result.verdict, trial.users[user])];
+  return result;
+}
+
+std::string Transcript::text() const {
+  std::string out = fmt::format("goal:   {}\n", goal);
+  for (size_t index = 0; index < utterances.size(); ++index) {
+    out += fmt::format("{:<7} {}  [{}]\n", index % 2 == 0 ? "user:" : "system:", utterances[index].words,
+                       utterances[index].acts);
+  }
+  if (!verdict.success) return out + "result: failure: " + cause + "\n";
+  return out + (verdict.strict_success ? "result: strict success\n" : "result: success, but not strictly\n");
 }
 
 }  // namespace throng::multidomain

@@ -66,6 +66,19 @@ Strategy Strategy::parse(const std::string& name, const std::vector<std::string>
   return strategy;
 }
 
+std::vector<Strategy> read_strategies(const Settings& settings, const std::vector<std::string>& users,
+                                      const char* fallback) {
+  const Settings::Texts names = settings.texts("strategies", Settings::Texts{fallback});
+  if (names.empty()) settings.reject("strategies", "must not be empty");
+  std::vector<Strategy> strategies;
+  for (const std::string& name : names) {
+    if (std::count(names.begin(), names.end(), name) > 1)
+      settings.reject("strategies", "has \"" + name + "\" twice");
+    strategies.push_back(Strategy::parse(name, users));
+  }
+  return strategies;
+}
+
 BanditSettings BanditSettings::read(const Settings& settings, int64_t test_every, int64_t stage_length) {
   const auto on_a_test = [&](const char* key, int64_t fallback) {
     const int64_t dialogues = settings.integer(key, fallback, {0, 2000000000});

@@ -33,6 +33,10 @@ struct Strategy {
   [[nodiscard]] bool is_bandit() const { return is_bandit(kind); }
 };
 
+/// A config's `strategies`.
+std::vector<Strategy> read_strategies(const Settings& settings, const std::vector<std::string>& users,
+                                      const char* fallback);
+
 struct BanditSettings {
   int64_t warm_up = 0;       ///< Dialogues before a bandit leaves the uniform distribution.
   double tau = 0.75;         ///< The smoothing factor.
