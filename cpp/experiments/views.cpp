@@ -8,13 +8,6 @@
 namespace throng {
 namespace {
 
-void add_numbers(Cell& cell, const std::string& name, const Interval& interval) {
-  const std::string prefix = name.empty() ? "" : name + ' ';
-  cell.numbers.insert(
-      cell.numbers.end(),
-      {{name, interval.mean}, {prefix + "low", interval.low}, {prefix + "high", interval.high}});
-}
-
 Conversation conversation_of(const SampleDialogue& sample) {
   Conversation conversation{fmt::format("{}: {}; strict {}", sample.user,
                                         sample.cause.empty() ? "success" : "failure (" + sample.cause + ')',
@@ -31,6 +24,13 @@ Conversation conversation_of(const SampleDialogue& sample) {
 }
 
 }  // namespace
+
+void add_numbers(Cell& cell, const std::string& name, const Interval& interval) {
+  const std::string prefix = name.empty() ? "" : name + ' ';
+  cell.numbers.insert(
+      cell.numbers.end(),
+      {{name, interval.mean}, {prefix + "low", interval.low}, {prefix + "high", interval.high}});
+}
 
 Cell mean_cell(const BySeed& by_seed, int decimals) {
   const Interval interval = by_seed.interval();
@@ -57,8 +57,7 @@ std::string signed_number(double value, int decimals) {
 Cell difference_cell(const Interval& interval, int decimals) {
   Cell cell(signed_number(interval.mean, decimals));
   if (!std::isnan(interval.low))
-    cell.text += fmt::format(" ({} to {})", signed_number(interval.low, decimals),
-                             signed_number(interval.high, decimals));
+    cell.text += fmt::format(" ± {:.{}f}", interval.high - interval.mean, decimals);
   add_numbers(cell, "", interval);
   return cell;
 }

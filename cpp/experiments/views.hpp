@@ -20,11 +20,14 @@ struct Measure {
   int decimals = 2;
 };
 
+/// Gives CSV the mean and the ends of its interval, under `name`.
+void add_numbers(Cell& cell, const std::string& name, const Interval& interval);
+
 /// The mean and its interval.
 Cell mean_cell(const BySeed& by_seed, int decimals = 1);
 /// The same, with strict success as an aside.
 Cell success_cell(const BySeed& success, const BySeed& strict);
-/// Such as "+0.5 (−0.1 to +1.1)".
+/// Such as "+0.5 ± 0.6".
 Cell difference_cell(const Interval& interval, int decimals);
 /// With a plus or a minus sign, unless it shows as zero.
 std::string signed_number(double value, int decimals);

@@ -151,7 +151,7 @@ class Plot {
 Drawing draw_curves(const Chart& chart) {
   check_lengths(chart);
   Plot plot(chart);
-  plot.bands(0.2);
+  plot.bands(0.15);
   plot.lines();
   return plot.finish(Drawing::Swatch::kLine);
 }

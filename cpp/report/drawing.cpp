@@ -112,14 +112,18 @@ std::string Drawing::html() const {
       std::floor(width * 0.68), kFont, elements);
 }
 
-std::string Drawing::svg() const {
+std::string Drawing::svg(const std::string& caveat) const {
   constexpr double kMargin = 12;
   Drawing heading{"", std::ceil(std::max(width, kFigureWidth)) + 2 * kMargin, kMargin};
   const double room = (heading.width - 2 * kMargin) * 0.9;  // Bold letters are wider.
-  for (const std::string& line : wrapped(title, room)) {
-    heading.height += kLineHeight;
-    heading.text(kMargin, heading.height - 6, line, Anchor::kStart, room, R"(font-weight="600")");
-  }
+  const auto add = [&](const std::string& words, const char* attributes) {
+    for (const std::string& line : wrapped(words, room)) {
+      heading.height += kLineHeight;
+      heading.text(kMargin, heading.height - 6, line, Anchor::kStart, room, attributes);
+    }
+  };
+  add(title, R"(font-weight="600")");
+  add(caveat, R"(font-style="italic")");
   return fmt::format(
       R"svg(<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{0}" height="{1}" viewBox="0 0 {0} {1}" color="#1d2127" {2}>
 <title>{3}</title>

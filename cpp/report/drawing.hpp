@@ -27,8 +27,8 @@ struct Drawing {
 
   /// A `figure` element for a page.
   [[nodiscard]] std::string html() const;
-  /// A file of its own, with the title on top, for light and dark screens.
-  [[nodiscard]] std::string svg() const;
+  /// A file of its own, with the title and any caveat on top, for light and dark screens.
+  [[nodiscard]] std::string svg(const std::string& caveat) const;
 };
 
 /// Two figures of this width stand side by side on a desktop, and one can be read on a phone.

@@ -11,6 +11,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr const char* kPage = "report.html";
+constexpr const char* kEarlierPage = "report-earlier.html";
 constexpr const char* kList = "report.sha256";
 constexpr const char* kListHeading = "# The files of a Throng report, format 1";
 constexpr size_t kDigits = 64;
@@ -34,12 +35,7 @@ bool is_plain_file(const Path& path) { return fs::is_regular_file(fs::symlink_st
 
 Listing read_listing(const Path& folder) {
   static const Regex well_formed(R"(^[0-9a-f]{64}  (report\.html|(tables|figures)/[\w-]+\.\w+)$)");
-  if (is_absent(folder / kList)) {
-    // The first release wrote a page into a run folder, and no list.
-    if (!is_plain_file(folder / kPage) || is_absent(folder / "results.json")) return {};
-    const std::string page = read_bytes(folder / kPage);
-    return is_report_page(page) ? Listing{entry(kPage, page)} : Listing{};
-  }
+  if (is_absent(folder / kList)) return {};
   if (!is_plain_file(folder / kList) ||
       !read_bytes(folder / kList).starts_with(kListHeading + std::string("\n")))
     refuse(folder / kList);
@@ -48,6 +44,11 @@ Listing read_listing(const Path& folder) {
     if (well_formed.contains_match(line.text)) listing.insert(line.text);
   }
   return listing;
+}
+
+/// The first release wrote a page into a run folder, and no list that would show whether it has been edited.
+bool has_unlisted_page(const Path& folder) {
+  return is_absent(folder / kList) && !is_absent(folder / "results.json") && is_plain_file(folder / kPage) && is_report_page(read_bytes(folder / kPage));
 }
 
 void write_listing(const Path& folder, const Listing& listing) {
@@ -70,12 +71,15 @@ void write_report(const ReportPage& page, const Path& folder) {
   const auto is_ours = [&](const std::string& name) {
     return is_plain_file(folder / name) && known.contains(entry(name, read_bytes(folder / name)));
   };
+  const bool setting_aside = has_unlisted_page(folder) && !is_ours(kPage);
+  if (setting_aside && !is_absent(folder / kEarlierPage)) refuse(folder / kEarlierPage);
   for (const auto& [name, contents] : files) {
     const Path path = folder / name;
     if (!is_absent(path.parent_path()) && !fs::is_directory(path.parent_path())) refuse(path.parent_path());
-    if (!is_absent(path) && !is_ours(name)) refuse(path);
+    if (!is_absent(path) && !is_ours(name) && !(setting_aside && name == kPage)) refuse(path);
   }
 
+  if (setting_aside) fs::rename(folder / kPage, folder / kEarlierPage);
   // Old and new files are both listed meanwhile, so that an interrupted report can be written again.
   write_listing(folder, known);
   for (const auto& [name, contents] : page.exports()) write_atomically(folder / name, contents);

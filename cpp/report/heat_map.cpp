@@ -37,7 +37,7 @@ Drawing draw_heat_map(const ReportTable& table) {
             table.header.size());
     names.push_back(row.front().text);
     for (const Cell& cell : row) {
-      if (!cell.asides.empty()) asides.push_back(cell.asides.back());
+      if (!cell.asides.empty()) asides.push_back(cell.asides.front());
       if (!std::isfinite(value_of(cell))) continue;
       low = std::min(low, value_of(cell));
       high = std::max(high, value_of(cell));
@@ -70,7 +70,7 @@ Drawing draw_heat_map(const ReportTable& table) {
       drawing.text(x + width / 2, y + (cell.asides.empty() ? height / 2 + 4 : 17),
                    fmt::format("{:.1f}", value_of(cell)), Anchor::kMiddle, width, ink);
       if (!cell.asides.empty())
-        drawing.text(x + width / 2, y + 31, cell.asides.back(), Anchor::kMiddle, width / kSmall + 1,
+        drawing.text(x + width / 2, y + 31, cell.asides.front(), Anchor::kMiddle, width / kSmall + 1,
                      ink + R"( font-size="11")");
     }
   }

@@ -24,7 +24,7 @@ constexpr const char* kStyle =
   :root { --page: #15181c; --text: #e4e7eb; --muted: #a2abb6; --rule: #353b43; --panel: #1f242a;
     --link: #7db7f0; --fault: #ff9a92; --fault-panel: #3a2020; }
 }
-body { max-width: 66rem; margin: 2rem auto; padding: 0 1rem; background: var(--page); color: var(--text);
+body { max-width: 80rem; margin: 2rem auto; padding: 0 1rem; background: var(--page); color: var(--text);
   font: 16px/1.5 system-ui, sans-serif; overflow-wrap: break-word; }
 h1 { font-size: 1.7rem; line-height: 1.25; }
 h2 { margin-top: 2.6rem; padding-top: .8rem; border-top: 1px solid var(--rule); font-size: 1.35rem; }
@@ -35,7 +35,7 @@ a { color: var(--link); }
 pre, .notice, details { padding: .7rem 1rem; border-radius: 6px; background: var(--panel); }
 pre { font-size: .85rem; white-space: pre-wrap; }
 .notice { border-left: 4px solid #e07b14; }
-.caption, figcaption { font-weight: 600; }
+.caption, figcaption { font-size: .9rem; font-weight: 600; }
 .caption { margin: 1.6rem 0 0; }
 .note, small { color: var(--muted); font-size: .8rem; }
 small { display: block; }
@@ -43,8 +43,9 @@ small { display: block; }
 table { border-collapse: collapse; font-size: .875rem; font-variant-numeric: tabular-nums; }
 th, td { padding: .3rem .5rem; border-bottom: 1px solid var(--rule); text-align: left; vertical-align: top; }
 th { border-bottom-color: var(--muted); vertical-align: bottom; }
-td { white-space: nowrap; }
-td.prose { min-width: 11rem; white-space: normal; }
+td.figure { white-space: nowrap; }
+td.prose { min-width: 11rem; max-width: 34rem; }
+td:first-child { min-width: 6.5rem; }
 .figure { text-align: right; }
 figure { display: inline-block; max-width: 100%; margin: 1.2rem 1.5rem .4rem 0; vertical-align: top; }
 figure div { overflow-x: auto; }
@@ -81,6 +82,10 @@ void ReportPage::heading(std::string_view text) {
 void ReportPage::subheading(std::string_view text) { body_ += element("h3", text) + '\n'; }
 void ReportPage::paragraph(std::string_view text) { body_ += element("p", text) + '\n'; }
 void ReportPage::notice(std::string_view text) { body_ += element("p", text, " class=\"notice\"") + '\n'; }
+void ReportPage::caveat(std::string_view text) {
+  notice(text);
+  caveat_ = text;
+}
 void ReportPage::code(std::string_view text) { body_ += "<pre>" + element("code", text) + "</pre>\n"; }
 
 void ReportPage::conversation(const Conversation& conversation, bool open) {
@@ -114,7 +119,8 @@ void ReportPage::table(std::string_view name, const ReportTable& table) {
   export_table(name, table);
 }
 
-void ReportPage::export_table(std::string_view name, const ReportTable& table) {
+void ReportPage::export_table(std::string_view name, ReportTable table) {
+  if (!caveat_.empty()) table.note = table.note.empty() ? caveat_ : caveat_ + ' ' + table.note;
   const std::string stem = free_stem("tables", name);
   exports_[stem + ".csv"] = table_csv(table);
   exports_[stem + ".md"] = table_markdown(table);
@@ -123,7 +129,7 @@ void ReportPage::export_table(std::string_view name, const ReportTable& table) {
 
 void ReportPage::figure(std::string_view name, const Drawing& drawing) {
   body_ += drawing.html();
-  exports_[free_stem("figures", name) + ".svg"] = drawing.svg();
+  exports_[free_stem("figures", name) + ".svg"] = drawing.svg(caveat_);
 }
 
 std::string ReportPage::html() const {

@@ -39,6 +39,8 @@ class ReportPage {
   void paragraph(std::string_view text);
   /// A paragraph that must not be missed.
   void notice(std::string_view text);
+  /// A notice that later figures, and tables in Markdown and LaTeX, take with them into their files.
+  void caveat(std::string_view text);
   /// Text whose lines and spaces are kept, such as a config.
   void code(std::string_view text);
   /// Folded under its title, unless `open`.
@@ -48,7 +50,7 @@ class ReportPage {
   /// Also exported as `tables/NAME.csv`, `.md` and `.tex`.
   void table(std::string_view name, const ReportTable& table);
   /// Exported alone.
-  void export_table(std::string_view name, const ReportTable& table);
+  void export_table(std::string_view name, ReportTable table);
   /// Also exported as `figures/NAME.svg`.
   void figure(std::string_view name, const Drawing& drawing);
 
@@ -61,6 +63,7 @@ class ReportPage {
 
   std::string escaped_title_;
   std::vector<std::string> links_;
+  std::string caveat_;
   std::string body_;
   Files exports_;
 };

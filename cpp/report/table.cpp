@@ -34,13 +34,15 @@ std::vector<Column> column_kinds(const ReportTable& table) {
   const std::vector<bool> numeric = numeric_columns(table.header, flat_rows(table));
   std::vector<Column> kinds;
   for (size_t column = 0; column < numeric.size(); ++column) {
-    bool figures = numeric[column];
-    bool prose = false;
-    for (const std::vector<Cell>& row : table.rows) {
-      figures = figures || !row[column].numbers.empty();
-      prose = prose || display_width(row[column].text) > kLongestUnwrapped;
-    }
-    kinds.push_back(figures ? Column::kFigures : prose ? Column::kProse : Column::kWords);
+    const auto any_cell = [&](const auto& test) {
+      return std::ranges::any_of(table.rows, [&](const auto& row) { return test(row[column]); });
+    };
+    const bool has_numbers = any_cell([](const Cell& cell) { return !cell.numbers.empty(); });
+    const bool is_long =
+        any_cell([](const Cell& cell) { return display_width(cell.text) > kLongestUnwrapped; });
+    kinds.push_back(has_numbers || (numeric[column] && !is_long) ? Column::kFigures
+                    : is_long                                    ? Column::kProse
+                                                                 : Column::kWords);
   }
   return kinds;
 }

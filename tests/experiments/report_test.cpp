@@ -12,7 +12,6 @@ namespace {
 
 using paper::Finding;
 using ::testing::HasSubstr;
-using ::testing::Not;
 
 /// Seeds are far apart, so only pairing can show a small gain. Odd seeds do `wobble` better, and even ones
 /// worse. `successes` is of 1,000 dialogues with each user, and strict success is 10 points lower.
@@ -90,8 +89,8 @@ TEST(PaperReport, VerdictsFallEitherWay) {
   // Eight gains of 1 ± 0.2: the standard error is 0.2 / √7, and t is 2.365.
   EXPECT_NEAR(best.gains.interval().low, 1 - 2.365 * 0.2 / std::sqrt(7), 1e-3);
   EXPECT_EQ(best.remark, "91.0 against 90.0 for Sys-GPT");
-  EXPECT_EQ(best.paper, "+1.2");
-  EXPECT_EQ(verdict_on(results, "The same, on the unseen users").paper, "+2.3");
+  EXPECT_EQ(best.paper, "+1.21");
+  EXPECT_EQ(verdict_on(results, "The same, on the unseen users").paper, "+2.33");
   EXPECT_EQ(verdict_on(results, "Adaptive beats uniform").finding, Finding::kUndecided);
   EXPECT_EQ(verdict_on(results, "Adaptive beats merging").finding, Finding::kReversed);
   EXPECT_EQ(verdict_on(results, "Four users beat three").finding, Finding::kIdentical);
@@ -119,7 +118,7 @@ TEST(PaperReport, FewSeedsAndRunsThatNeverConvergeDecideNothing) {
   EXPECT_EQ(speed().finding, Finding::kTooFewSeeds);
   EXPECT_THAT(speed().remark, HasSubstr("5 converged within the warm-up"));
   results.systems[6].runs.resize(1);
-  EXPECT_THAT(table_markdown(verdict_overview(results)), HasSubstr("| too few seeds: +3000 |"));
+  EXPECT_THAT(table_markdown(verdict_overview(results)), HasSubstr("| too few seeds (+3000) |"));
 }
 
 TEST(PaperReport, ForgettingIsTheLossSinceEachUsersOwnStage) {
@@ -130,7 +129,7 @@ TEST(PaperReport, ForgettingIsTheLossSinceEachUsersOwnStage) {
   }
   const paper::Verdict verdict = verdict_on(results, "CRL forgets earlier users (case 1)");
   EXPECT_NEAR(verdict.gains.interval().mean, (10 + 20 + 30) / 3.0, 1e-9);
-  EXPECT_EQ(verdict.paper, "+22.8");
+  EXPECT_EQ(verdict.paper, "+22.83");
 }
 
 TEST(ReportCommand, WritesThePaperFromItsResultsAlone) {
@@ -142,9 +141,10 @@ TEST(ReportCommand, WritesThePaperFromItsResultsAlone) {
   const std::string html = read_text(folder / "paper-report/report.html");
   for (const std::string& text :
        {finished.out, html, read_text(folder / "paper-report/tables/verdicts.md")}) {
-    EXPECT_THAT(text, HasSubstr("holds: +1.00 (+0.82 to +1.18)"));
+    EXPECT_THAT(text, HasSubstr("+1.00 ± 0.18"));
     EXPECT_THAT(text, HasSubstr("A small transformer stands in"));
   }
+  EXPECT_THAT(read_text(folder / "paper-report/figures/figure-2a-default.svg"), HasSubstr("A small transformer"));
   EXPECT_THAT(html, HasSubstr("No person took part"));
   EXPECT_THAT(html, HasSubstr("Which area?<small>ask_type</small><strong>Failed here: out of turns"));
 
@@ -174,6 +174,7 @@ TEST(ReportCommand, RebuildsAndComparesNewAndReleasedRuns) {
                                               "throng report old && throng report old new/");
   ASSERT_EQ(finished.status, 0) << finished.errors;
   EXPECT_THAT(read_text(folder / "old/report.html"), HasSubstr("did not count their failures"));
+  EXPECT_EQ(read_text(folder / "old/report-earlier.html"), read_text(source_folder() / "tests/experiments/released_run/report.html"));
   EXPECT_THAT(read_text(folder / "old/tables/best.md"),
               HasSubstr("| adaptive | 32.0 ± 68.0 | 24.0 ± 76.0 |"));
   EXPECT_THAT(read_text(folder / "new/report.html"), HasSubstr("Failed here"));
@@ -191,6 +192,23 @@ TEST(ReportCommand, RebuildsAndComparesNewAndReleasedRuns) {
   for (size_t column = 1; column < failures.header.size(); column += 3)
     failed += std::stod(failures.rows.at(0).at(column));
   EXPECT_EQ(failed, 100 - success);
+}
+
+TEST(ReportCommand, ComparesEachExperimentWithItsOwnKind) {
+  const TempFolder folder;
+  const auto tuned = [&](const std::string& name, double loss, int vocabulary) {
+    const Json model = {{"step", 9}, {"validation_loss", loss}};
+    const Json results = {{"experiment", "tune"}, {"parameters", 100}, {"tokens", 50}, {"vocabulary", vocabulary}, {"first", model}, {"best", model}, {"last", model}};
+    return folder.write(name, results.dump()).string();
+  };
+  const Finished finished = shell(folder, fmt::format("throng report {} tests/experiments/released_run {} {} --out $T/out",
+      tuned("a/run.json", 2.5, 300), folder.write("paper.json", results_json(made_up_results()).dump()).string(), tuned("b/run.json", 2.25, 400)));
+  ASSERT_EQ(finished.status, 0) << finished.errors;
+  EXPECT_THAT(finished.out, HasSubstr("different vocabularies"));
+  EXPECT_THAT(finished.out, HasSubstr("A small transformer"));
+  EXPECT_THAT(read_text(folder / "out/tables/tune-results.md"),
+              ::testing::AllOf(HasSubstr("| b/run.json less a/run.json |"), HasSubstr("best model | 2.5000 | 2.2500 | −0.2500 |")));
+  EXPECT_THAT(read_text(folder / "out/tables/paper-results.md"), HasSubstr("default, gpt: success | 90.00 ± 2.05 |"));
 }
 
 TEST(ReportCommand, BadInputIsNamedAndLosesNothing) {
@@ -220,8 +238,7 @@ TEST(ReportCommand, BadInputIsNamedAndLosesNothing) {
   EXPECT_THAT(error_of("throng report old --out other"), HasSubstr("keeps its own report"));
   EXPECT_THAT(error_of("throng report old other --out old"), HasSubstr("keeps its own report"));
   EXPECT_THAT(error_of("throng report old --out old/config.toml"), HasSubstr("is not a folder"));
-  EXPECT_THAT(shell(folder, "diff -r tests/experiments/released_run $T/old; ls $T").out,
-              ::testing::AllOf(Not(HasSubstr("old/")), Not(HasSubstr("Only")), Not(HasSubstr("comparison"))));
+  EXPECT_EQ(shell(folder, "diff -r tests/experiments/released_run $T/old && ls $T").out, "bad\nempty\nlist.json\nold\nother\n");
 }
 
 }  // namespace

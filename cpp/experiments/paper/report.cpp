@@ -57,8 +57,12 @@ void add_learner(ReportPage& page, const Results& results, const std::string& le
   page.heading(label);
   add_verdicts(page, "verdicts-" + learner,
                verdict_table(results, "The paper's claims. " + label, main_verdicts(results, learner)));
+  page.subheading("Tables");
   add_learner_tables(page, results, learner);
+  page.subheading("Figures");
+  page.paragraph("Runs with the same seed are alike until a warm-up ends, so one curve can hide another.");
   add_learner_figures(page, results, learner);
+  page.subheading("All systems");
   add_verdicts(page, "verdicts-bandits-" + learner,
                verdict_table(results, "The bandit with other users, and against its variants. " + label,
                              bandit_verdicts(results, learner)));
@@ -98,16 +102,13 @@ ReportTable timing_table(const Timing& timing) {
 
 ReportPage report(const Results& results) {
   ReportPage page("The MUST paper, run again");
-  if (!results.note.empty()) page.notice(results.note);
-  page.paragraph(
-      fmt::format("Tables and figures have the numbers that they have in {}. Figures marked “paper” are its "
-                  "authors', each from one "
-                  "run and 200 dialogues; their means and deviations are worked out from its cells. All "
-                  "others were measured by "
-                  "Throng {} on the task “{}”, and their intervals and bands are 95%, over the seeds of the "
-                  "policies. Each user's "
-                  "model was trained once.",
-                  kCitation, results.version, results.task));
+  if (!results.note.empty()) page.caveat(results.note);
+  page.paragraph(fmt::format(
+      "Tables and figures are numbered as in {}. Values marked “paper” are its authors', from one run "
+      "and 200 dialogues a cell; their means, deviations and gains are worked out from those cells. "
+      "All others were measured by Throng {} on the task “{}”. Their intervals and bands are 95%, over "
+      "the seeds of the policies, and leave out how the users' own models would vary if trained again.",
+      kCitation, results.version, results.task));
   page.paragraph(
       "Success is as each user's published judge has it. Strict success is one judge for all users, and "
       "requires "
@@ -119,7 +120,9 @@ ReportPage report(const Results& results) {
   if (overview.rows.empty())
     page.paragraph("This run trained too few of the paper's systems to judge any claim.");
   add_verdicts(page, "verdicts", overview);
-  add_verdicts(page, "targets", verdict_table(results, kTargetsTitle, target_verdicts(results)));
+  ReportTable targets = verdict_table(results, kTargetsTitle, target_verdicts(results));
+  targets.note += " The paper's best is taken as exact, and was measured with its authors' own models of the users.";
+  add_verdicts(page, "targets", targets);
   for (const std::string& learner : results.learners) add_learner(page, results, learner);
   add_users(page, results);
   page.heading("Time");

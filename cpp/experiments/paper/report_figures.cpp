@@ -57,9 +57,12 @@ class Gallery {
       : page_(page), results_(results), learner_(std::move(learner)) {}
 
   void heat_map() {
-    add("1a", draw_heat_map(success_table(results_, learner_,
-                                          title("1a", "success in % of systems trained with one user"),
-                                          kUsersOfFigure1, kUsersOfFigure1)));
+    ReportTable table = success_table(results_, learner_, title("1a", "success in % of systems trained with one user"), kUsersOfFigure1, kUsersOfFigure1);
+    // A cell has room for one aside, which here is the paper's figure.
+    for (std::vector<Cell>& row : table.rows) {
+      for (Cell& cell : row) std::erase_if(cell.asides, [](const std::string& aside) { return aside.starts_with("strict"); });
+    }
+    add("1a", draw_heat_map(table));
   }
 
   void curves(const std::string& panel, const std::string& subject, const Words& systems,

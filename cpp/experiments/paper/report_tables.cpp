@@ -115,7 +115,6 @@ ReportTable table_of(const Results& results, const std::string& learner, const s
   }
   if (std::ranges::any_of(layout.summaries, &Summary::with_spread))
     table.note += " SD is a run's standard deviation over users.";
-  if (!results.note.empty()) table.note += ' ' + results.note;
   return table;
 }
 
@@ -181,8 +180,8 @@ ReportTable language_table(const Results& results) {
     table.note = fmt::format(
         "The mean ± 95% interval over {} × {} dialogues with the rule system. All but length change with the "
         "number of "
-        "dialogues, which the paper does not state for this table. {}",
-        user.language.size(), results.language_dialogues, results.note);
+        "dialogues, which the paper does not state for this table.",
+        user.language.size(), results.language_dialogues);
   }
   return table;
 }

@@ -19,7 +19,7 @@ constexpr const char* kFindings[] = {"holds",     "reversed",      "undecided",
                                      "identical", "too few seeds", "too few converged"};
 
 std::string published_gain(std::optional<double> better, std::optional<double> worse) {
-  return better && worse ? signed_number(*better - *worse, 1) : "";
+  return better && worse ? signed_number(*better - *worse, 2) : "";
 }
 
 Verdict in_points(const std::string& claim, const BySeed& gains, const std::string& paper,
@@ -142,9 +142,7 @@ class Jury {
 };
 
 Cell gain_cell(const Verdict& verdict) {
-  return verdict.gains.values.empty()
-             ? Cell()
-             : difference_cell(verdict.gains.interval(), verdict.in_dialogues ? 0 : 2);
+  return difference_cell(verdict.gains.interval(), verdict.in_dialogues ? 0 : 2);
 }
 
 std::string words_for(Finding finding) { return kFindings[static_cast<int>(finding)]; }
@@ -155,7 +153,7 @@ std::string how_to_read(const Results& results, const std::vector<Verdict>& verd
   std::string note = fmt::format(
       "A gain is positive where it favours the claim: points of mean success with {}, or training dialogues "
       "saved. It is "
-      "the mean of {} paired by seed, with its 95% interval, which is not widened for the number of claims. "
+      "the mean of {} paired by seed, ± its 95% interval, which is not widened for the number of claims. "
       "A claim "
       "holds, or is reversed, if that interval excludes zero and there are at least {} seeds.",
       join(user_labels(tested(results, kSevenUsers)), ", "),
@@ -164,11 +162,12 @@ std::string how_to_read(const Results& results, const std::vector<Verdict>& verd
     note +=
         " A run converges on its own final success, however low. One that never does counts as taking all "
         "its "
-        "dialogues, and if most never do there is no verdict. As in the released program, the authors' "
-        "learner "
-        "has its replay and exploration reset under a bandit, and not under uniform sampling.";
+        "dialogues, and if most never do there is no verdict. In the shipped configs, as in the released "
+        "program, "
+        "the authors' learner has its replay and exploration reset under a bandit, and not under uniform "
+        "sampling.";
   }
-  return results.note.empty() ? note : results.note + ' ' + note;
+  return note;
 }
 
 }  // namespace
@@ -216,9 +215,9 @@ std::vector<Verdict> target_verdicts(const Results& results) {
   const BySeed success = final_rate(results, *must, kSevenUsers);
   BySeed published = success;
   std::ranges::fill(published.values, *published_success("adaptive_4", kSevenUsers));
-  std::vector<Verdict> verdicts = {in_points(
-      "Its success is above the paper's best", paired_differences(success, published), "",
-      against(success, published) + ", which is taken as exact, and is from the authors' own users")};
+  std::vector<Verdict> verdicts = {in_points("Its success is above the paper's best",
+                                             paired_differences(success, published), "",
+                                             against(success, published))};
   if (const System* rule = results.find("default", "rule")) {
     const BySeed own = final_rate(results, *must, kSevenUsers, &Counts::strict_successes);
     const BySeed rules = final_rate(results, *rule, kSevenUsers, &Counts::strict_successes);
@@ -235,6 +234,11 @@ ReportTable verdict_table(const Results& results, const std::string& title,
   for (const Verdict& verdict : verdicts)
     table.rows.push_back(
         {verdict.claim, words_for(verdict.finding), gain_cell(verdict), verdict.paper, verdict.remark});
+  if (std::ranges::all_of(verdicts, [](const Verdict& verdict) { return verdict.paper.empty(); })) {
+    constexpr int kPaper = 3;
+    table.header.erase(table.header.begin() + kPaper);
+    for (std::vector<Cell>& row : table.rows) row.erase(row.begin() + kPaper);
+  }
   return table;
 }
 
@@ -249,9 +253,11 @@ ReportTable verdict_overview(const Results& results) {
           std::ranges::find(table.rows, verdict.claim, [](const auto& cells) { return cells.front().text; });
       if (row == table.rows.end()) row = table.rows.insert(row, {verdict.claim, verdict.paper});
       row->resize(2 + results.learners.size());
-      // CSV keeps the words here; each learner's own table has the numbers.
-      (*row)[column] = words_for(verdict.finding) + ": " + gain_cell(verdict).text;
+      Cell& cell = (*row)[column] = words_for(verdict.finding);
       all.push_back(verdict);
+      if (verdict.finding == Finding::kTooFewConverged) continue;
+      cell.asides = {gain_cell(verdict).text};
+      add_numbers(cell, "gain", verdict.gains.interval());
     }
   }
   table.note = how_to_read(results, all);
