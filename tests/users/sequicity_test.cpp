@@ -368,6 +368,25 @@ TEST(SequicityUser, ExamplesHoldTheEndOfTheInputAndTheFieldsInOrder) {
   EXPECT_EQ(small.text(small.system_sentence("so rare")), "so <unk>");
 }
 
+TEST(SequicityUser, TheActHeadReadsTheActThatWasSaidUnlessItCopiesTheSlip) {
+  const std::vector system(kSystemActs, list_of({kInputEnd}));
+  const UserRequest request{
+      .goal = {}, .system = {SystemAct::kNoMatch}, .previous = {.act = UserAct::kAnythingElse}};
+  LaneMemory memory;
+  Prompt prompt;
+  Script script{.task = {},
+                .slots = {},
+                .system_sentences = system.data(),
+                .lanes = &memory,
+                .requests = &request,
+                .prompts = &prompt};
+  for (const UserAct heard : {UserAct::kAnythingElse, UserAct::kAskInfo}) {
+    script.ask(0);
+    EXPECT_EQ(prompt.input, list_of({kFirstAct + index_of(heard), kSentenceEnd, kInputEnd}));
+    script.hears_own_act = false;
+  }
+}
+
 TEST(SequicityUser, BadSettingsAreRefusedBeforeAnyTraining) {
   const auto settings = [](const char* text) { return Settings::parse(text, "test.toml"); };
   EXPECT_FAILS_WITH(make_sequicity_kind(settings("hidden = 65")), "hidden");

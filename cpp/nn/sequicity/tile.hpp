@@ -260,15 +260,20 @@ class TileRun {
       each_going([&](int turn, const auto& team) {
         const int word = pick(team, turn, layout_.shape.words, tile_.parts[kWrites ? kKnown : kHeard][turn]);
         team.each(1, [&](int) {
-          Answer& answer = call_.answers[turn];
-          (kWrites ? answer.sentence.words : answer.span.words)[step] = static_cast<int16_t>(word);
-          (kWrites ? answer.sentence.count : answer.span.count) = static_cast<int16_t>(step + 1);
-          tile_.latest[turn] = word;
-          if (word == (kWrites ? kSentenceEnd : kSpanEnd)) tile_.parts[kGoing][turn].count = 0;
+          if (kWrites) return write(turn, call_.answers[turn].sentence, step, word, kSentenceEnd);
+          write(turn, call_.answers[turn].span, step, word, kSpanEnd);
         });
       });
     }
     crew_.wait();
+  }
+
+  template <class List>
+  THRONG_HD void write(int turn, List& list, int step, int word, int end) {
+    list.words[step] = static_cast<int16_t>(word);
+    list.count = static_cast<int16_t>(step + 1);
+    tile_.latest[turn] = word;
+    if (word == end) tile_.parts[kGoing][turn].count = 0;
   }
 
   THRONG_HD void classify() {
