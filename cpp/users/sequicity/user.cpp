@@ -1,5 +1,7 @@
 #include "users/sequicity/user.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <unordered_map>
 
 #include "core/buffer.hpp"
@@ -16,10 +18,8 @@ std::vector<LongList> system_sentences(const Task& task, const Lexis& lexis) {
   std::vector sentences(task.tables.system_sentences(), lexis.system_sentence(""));
   std::vector<SystemTurn> turns = every_system_turn(task);
   turns.push_back({SystemAct::kGoodbye});
-  for (const SystemTurn& turn : turns) {
-    sentences[task.tables.sentence_of(turn)] =
-        lexis.system_sentence(turn.act == SystemAct::kStart ? kGreeting : task.system_text(turn));
-  }
+  for (const SystemTurn& turn : turns)
+    sentences[task.tables.sentence_of(turn)] = lexis.system_sentence(heard_text(task, turn));
   return sentences;
 }
 
