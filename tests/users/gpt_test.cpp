@@ -4,6 +4,7 @@
 #include "rl/transcript.hpp"
 #include "support/environment.hpp"
 #include "support/tasks.hpp"
+#include "users/gpt/pretrained.hpp"
 #include "users/gpt/training.hpp"
 #include "users/kinds.hpp"
 #include "users/simulated_corpus.hpp"
@@ -201,6 +202,34 @@ TEST(GptKind, CountsNonsenseAsFailure) {
   // Without acts any words will do, and the history soon outgrows the positions.
   add_user(folder, "imitator", std::string("acts = false\nform = \"paper\"\n") + kOneStage);
   EXPECT_EQ(play(cpu_backend(), task_with(folder, kUntaught, {"imitator"}), 2, 0).score.strict_success, 0);
+}
+
+TEST(GptKind, StartsAddedTokensFromTheWordsInTheirNames) {
+  const testing::TempFolder base;
+  const Words texts(2, " goodbye zebra");
+  const LanguageModel start = LanguageModel::from_scratch(
+      {.vocabulary = 300, .positions = 256, .width = 8, .layers = 1, .heads = 1, .inner = 8}, texts, {}, 0);
+  start.save(base.path());
+  const auto row = [](const LanguageModel& model, const std::string& token) {
+    const auto rows = model.weights.file.floats("transformer.wte.weight", {model.tokenizer.size(), 8});
+    return std::vector(rows.begin() + 8L * model.tokenizer.id(token),
+                       rows.begin() + 8L * (model.tokenizer.id(token) + 1));
+  };
+  for (const bool compact : {false, true}) {
+    const LanguageModel model = adapted(start, {" goodbye"}, added_tokens(sample_task().schema), compact);
+    EXPECT_EQ(row(model, " [goodbye]"), row(start, " goodbye"));
+    EXPECT_NE(row(model, " [eos_goal]"), row(model, " [eos_utt]"));
+    EXPECT_EQ(model.tokenizer.encode(" zebra").size() > 1, compact);
+  }
+  testing::EditedTask folder;
+  const std::string models = fmt::format(R"([gpt]
+    from = "{}"
+    tune_on_cpu = true
+    training = {{ tokens = 1, batch_tokens = 128 }}
+    corpora = {{ simulated = 12, system_dialogues = 1 }})",
+                                         base.path().string());
+  const Task task = task_with(add_user(folder, "imitator", kOneStage), models.c_str(), {"imitator"});
+  EXPECT_THAT(task.user_descriptions.back(), ::testing::HasSubstr(base.path().string()));
 }
 
 TEST(GptKind, RefusesBadSettings) {

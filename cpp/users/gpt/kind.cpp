@@ -1,12 +1,9 @@
 // Trains GPT users stage by stage, through the model cache.
-#include <algorithm>
-#include <map>
 #include <nlohmann/json.hpp>
-#include <set>
 
-#include "data/hub.hpp"
 #include "data/model_cache.hpp"
 #include "users/gpt/model.hpp"
+#include "users/gpt/pretrained.hpp"
 #include "users/gpt/settings.hpp"
 #include "users/gpt/sources.hpp"
 #include "users/kinds.hpp"
@@ -42,36 +39,6 @@ double parameter_count(const Gpt2Config& config) {
     count += static_cast<double>(parameter.shape[0] * (parameter.shape.size() > 1 ? parameter.shape[1] : 1));
   return count;
 }
-
-/// The model that tuning starts from, read at most once.
-class Pretrained {
- public:
-  explicit Pretrained(std::string name) : name_(std::move(name)) {}
-
-  const std::string& signature() {
-    if (!signature_.empty()) return signature_;
-    std::set<std::string> hashes;
-    for (const auto& entry : std::filesystem::directory_iterator(resolve_model(name_))) {
-      const Path extension = entry.path().extension();
-      if (extension == ".safetensors" || extension == ".json" || extension == ".txt")
-        hashes.insert(sha256(read_bytes(entry.path())));
-    }
-    return signature_ = join({hashes.begin(), hashes.end()});
-  }
-
-  const LanguageModel& model() {
-    if (!model_) model_ = LanguageModel::load(name_);
-    require(model_->weights.config.positions >= kLeastPositions,
-            "{} has {} positions, and a GPT user needs {}", name_, model_->weights.config.positions,
-            kLeastPositions);
-    return *model_;
-  }
-
- private:
-  std::string name_;
-  std::string signature_;
-  std::optional<LanguageModel> model_;
-};
 
 class GptKind final : public UserKind {
  public:
@@ -154,15 +121,10 @@ class GptKind final : public UserKind {
   LanguageModel untrained(Backend& backend, const UserSettings& user) const {
     const std::vector<AddedToken> added = added_tokens(sources_->schema());
     const Words words = sources_->words(backend, user.stages, user.form);
-    LanguageModel model =
-        settings_.scratch ? LanguageModel::from_scratch(*settings_.scratch, words, added, key(kWeights).bits)
-                          : pretrained_.model();
-    model.add_tokens(added, key(kWeights).bits);
-    if (settings_.compact_vocabulary) {
-      std::vector<Tokens> used;
-      for (const std::string& word : words) used.push_back(model.tokenizer.encode(word));
-      model.compact(used);
-    }
+    const uint64_t seed = key(kWeights).bits;
+    LanguageModel model = settings_.scratch
+                              ? LanguageModel::from_scratch(*settings_.scratch, words, added, seed)
+                              : adapted(pretrained_.model(), words, added, settings_.compact_vocabulary);
     Gpt2Config& config = model.weights.config;
     config.embedding_dropout = config.attention_dropout = config.residual_dropout = settings_.dropout;
     return model;
