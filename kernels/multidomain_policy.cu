@@ -101,6 +101,8 @@ __global__ void loss_by_warp(const __grid_constant__ Loss job) {
   }
   const Loss::Slopes slopes = job.of_turn(row, reduce_lanes<SumOf>(log_probability),
                                           reduce_lanes<SumOf>(entropy), load_element(job.values, row, 0));
+  if (lane == 0) job.losses[row] = slopes.loss;
+  if (!job.logit_gradients) return;
 #pragma unroll
   for (int word = 0; word < Actions::kWords; ++word) {
     if (word * kWarp + lane < kPaddedActions) {
@@ -109,7 +111,6 @@ __global__ void loss_by_warp(const __grid_constant__ Loss job) {
     }
   }
   if (lane < kPaddedValues) store_element(job.value_gradients, row, lane, lane == 0 ? slopes.value : 0);
-  if (lane == 0) job.losses[row] = slopes.loss;
 }
 
 template <class... Arguments>

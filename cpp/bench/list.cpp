@@ -12,6 +12,8 @@ void add_decoder_cases(std::vector<OpCase>& cases);
 void add_attentive_cases(std::vector<OpCase>& cases);
 Benchmark sequicity_benchmark();
 OpCase gru_case();
+OpCase multiwoz_loss_case();
+void add_multiwoz_benchmarks(std::vector<Benchmark>& list);
 Benchmark gpt2_training_benchmark();
 Benchmark bigru_benchmark();
 Benchmark gpt_user_benchmark();
@@ -23,6 +25,7 @@ std::vector<OpCase> op_cases() {
   add_layer_cases(cases);
   add_transformer_cases(cases);
   add_policy_cases(cases);
+  cases.push_back(multiwoz_loss_case());
   cases.push_back(gru_case());
   add_decoder_cases(cases);
   add_attentive_cases(cases);
@@ -37,6 +40,7 @@ std::vector<Benchmark> benchmarks() {
   list.push_back(sequicity_benchmark());
   add_training_benchmarks(list);
   add_neural_user_benchmarks(list);
+  add_multiwoz_benchmarks(list);
   add_decoding_benchmarks(list);
   list.push_back(gpt_user_benchmark());
   return list;

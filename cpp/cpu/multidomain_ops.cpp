@@ -108,13 +108,14 @@ class CpuMultidomainOps final : public Ops {
       const ActionRow weighted = policy.logits * policy.probabilities;
       const Loss::Slopes slopes = job.of_turn(row, policy.log_probability(actions),
                                               policy.softplus - weighted.sum(), job.values.row(row)[0]);
+      job.losses[row] = slopes.loss;
+      if (!job.logit_gradients) return;
       float* const gradient = job.logit_gradients.row(row);
       ActionRow::Map(gradient) =
           slopes.residual * policy.probabilities + slopes.spread * weighted * (1 - policy.probabilities);
       actions.for_each([&](int action) { gradient[action] -= slopes.residual; });
       std::fill_n(job.value_gradients.row(row), kPaddedValues, 0.0F);
       job.value_gradients.row(row)[0] = slopes.value;
-      job.losses[row] = slopes.loss;
     });
   }
 };

@@ -22,7 +22,8 @@ struct Choice {
     return lanes[row].dialogue.turn_key(Purpose::kSystem);
   }
   [[nodiscard]] THRONG_HD bool takes(RandomKey key, int action, float logit, float probability) const {
-    return greedy ? logit > 0 : key.at(action).uniform() < probability;
+    // The draw is never zero, which would take an action however unlikely.
+    return greedy ? logit > 0 : 1 - key.at(action).uniform() <= probability;
   }
 };
 
@@ -54,14 +55,14 @@ struct Horizon {
 /// The loss of each turn of a minibatch, and the gradient of their mean.
 struct Loss {
   Objective objective;
-  bool imitates;  ///< The policy's part is then the likelihood of the actions alone.
+  bool imitates = false;  ///< The policy's part is then the likelihood of the actions alone.
   const BatchSummary* summary;
   const Turn* turns;
-  Tensor logits;
-  Tensor values;
-  Tensor logit_gradients;
-  Tensor value_gradients;
   float* losses;
+  Tensor logits = {};
+  Tensor values = {};
+  Tensor logit_gradients = {};  ///< Both are absent where only the losses are wanted.
+  Tensor value_gradients = {};
 
   /// For a logit x with probability p, the slope is `residual` (p - taken) + `spread` x p (1 - p).
   struct Slopes {

@@ -102,7 +102,7 @@ Verdicts Simulator::play(Script script, const Trial& trial) const {
 }
 
 const Words& failure_causes() {
-  static const Words causes{"the user ran out of patience", "the user left after a refusal",
+  static const Words causes{"the user ran out of patience", "the user walked away",
                             "a request had no well-formed answer", "the booking did not suit the goal",
                             "the answers were about another row"};
   return causes;

@@ -65,6 +65,18 @@ size_t Recipe::bytes() const {
   return lanes * sizeof(Lane) + rows * (sizeof(Turn) + (kPaddedFeatures + activations) * sizeof(float));
 }
 
+void add_loss(Tape& tape, Ops& ops, Loss job, const Var& logits, const Var& values) {
+  job.logits = logits.value();
+  job.values = values.value();
+  tape.write_gradient(logits, [&](const Tensor& logit_gradients) {
+    tape.write_gradient(values, [&](const Tensor& value_gradients) {
+      job.logit_gradients = logit_gradients;
+      job.value_gradients = value_gradients;
+      tape.submit([&](NnOps&) { ops.loss(job); });
+    });
+  });
+}
+
 Trainer::Trainer(const Simulator& simulator, const Recipe& recipe, const std::vector<Temper>& users,
                  uint64_t seed)
     : simulator_(simulator),
@@ -164,15 +176,9 @@ void Trainer::fit(Tape& tape, int minibatch, bool imitates) {
   const int64_t first = minibatch * rows;
   const Var logits = network_.logits(tape, inputs(first, rows));
   const Var values = network_.values(tape, inputs(first, rows));
-  tape.write_gradient(logits, [&](const Tensor& logit_gradients) {
-    tape.write_gradient(values, [&](const Tensor& value_gradients) {
-      tape.submit([&](NnOps&) {
-        simulator_.ops().loss({recipe_.objective, imitates, summary_.data(), turns_.data() + first,
-                               logits.value(), values.value(), logit_gradients, value_gradients,
-                               losses_.data() + first});
-      });
-    });
-  });
+  add_loss(tape, simulator_.ops(),
+           {recipe_.objective, imitates, summary_.data(), turns_.data() + first, losses_.data() + first},
+           logits, values);
 }
 
 std::vector<Graph> Trainer::record(bool imitates, Adam& adam) {

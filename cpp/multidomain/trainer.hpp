@@ -28,6 +28,9 @@ struct Recipe {
   [[nodiscard]] size_t bytes() const;
 };
 
+/// Puts a loss on the tape, and fills in the job's tensors.
+void add_loss(Tape& tape, Ops& ops, Loss job, const Var& logits, const Var& values);
+
 class Trainer {
  public:
   /// `simulator` must outlive it.
