@@ -21,8 +21,9 @@ TEST(LabelledCorpus, JoinsTextsActsGoalsAndSpans) {
   int unlabelled = 0;
   int second_choices = 0;
   for (const CorpusDialogue& dialogue : corpus) {
-    second_choices += (dialogue.goal.second & kSearchSlots) != 0;
-    for (const CorpusTurn& turn : dialogue.turns) ++turns, unlabelled += turn.acts.empty();
+    if ((dialogue.goal.second & kSearchSlots) != 0) ++second_choices;
+    turns += static_cast<int>(dialogue.turns.size());
+    for (const CorpusTurn& turn : dialogue.turns) unlabelled += turn.acts.empty() ? 1 : 0;
   }
   EXPECT_EQ(turns, 5755);
   EXPECT_EQ(unlabelled, 11);

@@ -135,7 +135,7 @@ TEST(SimulatedCorpus, RecordsAnAgendaUserWithItsOwnSystem) {
   for (const CorpusDialogue& dialogue : corpus) {
     EXPECT_EQ(dialogue.turns[0].system, kGreeting);
     EXPECT_EQ(dialogue.turns[0].acts.at(0).slots & ~dialogue.goal.first, 0);
-    finished += dialogue.turns.back().acts.at(0).act == UserAct::kGoodbye;
+    if (dialogue.turns.back().acts.at(0).act == UserAct::kGoodbye) ++finished;
     for (const CorpusTurn& turn : dialogue.turns) {
       EXPECT_EQ(turn.said.find("value_"), std::string::npos);
       EXPECT_EQ(std::ranges::count(turn.span.informed, kNoOffer) > 0,
