@@ -4,6 +4,7 @@
 
 #include "experiments/paper/results.hpp"
 #include "support/command.hpp"
+#include "support/tasks.hpp"
 
 namespace throng::testing {
 namespace {
@@ -15,8 +16,9 @@ using ::testing::HasSubstr;
 /// Commands that share a cache folder which starts empty.
 class PaperCommand : public ::testing::Test {
  protected:
-  static std::string command(const std::string& arguments) {
-    return "THRONG_CACHE=$T/cache throng run configs/must/paper-tiny.toml --device cpu " + arguments;
+  [[nodiscard]] std::string command(const std::string& arguments) const {
+    return fmt::format("THRONG_CACHE=$T/cache throng run configs/must/{} --device {} {}", config_, device_,
+                       arguments);
   }
 
   paper::Results run(const std::string& arguments) {
@@ -27,6 +29,8 @@ class PaperCommand : public ::testing::Test {
   }
 
   TempFolder folder_;
+  std::string config_ = "paper-tiny.toml";
+  std::string device_ = "cpu";
   int runs_ = 0;
 };
 
@@ -127,6 +131,39 @@ TEST_F(PaperCommand, ARunDoesNotDependOnTheCastOrOnItsCompanions) {
             runs_with(crowded, "authors_shaped", "rnn_r", "rnn")[1]);
 }
 
+TEST_F(PaperCommand, TheSmallSettingShrunkTrainsEveryNetworkFromTheRawData) {
+  SKIP_WITHOUT_RESTAURANT();
+  const char* shrink_task = R"(cp -r tasks/restaurant $T/task && cd $T/task &&
+      sed -i 's/^\[classifier\]/&\nhidden = 8/' task.toml &&
+      sed -i 's/^hidden = .*/hidden = 8/; s/^epochs = .*/epochs = 1/' users/agen_g.toml)";
+  ASSERT_EQ(shell(folder_, shrink_task).status, 0);
+  config_ =
+      "paper-small.toml task=$T/task seeds=1 policies=0 final.dialogues=4 final.gpt_paper=2 "
+      "language.dialogues=4 "
+      "default.dialogues=50 default.learner.batch=10 'default.test={every=10,dialogues=2}' "
+      "default.bandit.warm_up=20 "
+      "authors.dialogues=50 authors.learner.batch=4 'authors.test={every=10,dialogues=2}' "
+      "'authors.bandit={warm_up=20,reset_every=20}' classifier.epochs=1 "
+      "'models.sequicity={dialogues=110,epochs=3,hidden=16,embedding=16,words=200}' "
+      "'models.gpt={from=\"scratch\",width=16,layers=1,heads=1,vocabulary=400}' "
+      "'models.gpt.training={tokens=12000,batch_tokens=512,warmup_steps=2,learning_rate=0.02}' "
+      "'models.gpt.corpora={labelled=40,simulated=40,system_dialogues=250,classifier_epochs=1}'";
+  const paper::Results all = run("");
+  ASSERT_EQ(all.users.size(), paper::kRoles.size());
+  for (const paper::User& user : all.users)
+    EXPECT_EQ(user.description.empty(), user.role == "agen_t" || user.role == "agen_r") << user.role;
+  EXPECT_THAT(read_text(folder_ / "0/report.html"),
+              HasSubstr("A small transformer trained from scratch stands for"));
+
+  // Other networks, other companions and colder caches change nothing.
+  const paper::Results few = run("items=figure_2 short_warm_up=[]");
+  EXPECT_EQ(stages_run(few), 7);
+  for (const char* learner : paper::kLearners) {
+    for (const char* role : {"rnn_t", "gpt"})
+      EXPECT_EQ(runs_with(few, learner, "adaptive_4", role), runs_with(all, learner, "adaptive_4", role));
+  }
+}
+
 TEST_F(PaperCommand, AStageRunsAgainOnlyIfItsInputsChange) {
   const std::string base = "items=figure_2 short_warm_up=[] seeds=1 ";
   const paper::Results first = run(base);
@@ -158,6 +195,20 @@ TEST_F(PaperCommand, ResumingAfterCtrlCKeepsFinishedStagesAndChangesNothing) {
   const paper::Results whole = run(settings);
   EXPECT_LE(stages_run(resumed), stages_run(whole) - 2);
   EXPECT_EQ(untimed(resumed), untimed(whole));
+}
+
+TEST_F(PaperCommand, CudaCountsAsTheCpuDoesAndKeepsItsOwnStages) {
+  SKIP_WITHOUT_CUDA();
+  // Weights that stay as they are make the two backends play the same dialogues.
+  const std::string settings =
+      "items=table_7 learners=authors_plain seeds=1 final.dialogues=8 authors.dialogues=40 "
+      "authors.learner.batch=8 "
+      "authors.learner.learning_rate=0 'authors.test={every=8,dialogues=4}' 'authors.bandit={warm_up=8}'";
+  const paper::Results host = run(settings);
+  device_ = "cuda";
+  const paper::Results device = run(settings);
+  EXPECT_EQ(stages_run(device), 3);
+  EXPECT_EQ(untimed(device), untimed(host));
 }
 
 TEST_F(PaperCommand, BadInputIsNamedAndLeavesNothing) {

@@ -59,12 +59,32 @@ std::map<std::string, Role> read_roles(const Settings& settings) {
   return roles;
 }
 
+/// The config's note, after a statement of whatever stands in for the paper's users.
+std::string read_note(const Settings& settings, const Config& config) {
+  Words recast;
+  bool has_gpt = false;
+  for (const std::string& role : config.needs.roles) {
+    const std::string& user = config.roles.at(role).user;
+    if (user != role) recast.push_back(fmt::format("{} for {}", user, role));
+    has_gpt = has_gpt || user.starts_with("gpt");
+  }
+  Words sentences;
+  if (!recast.empty()) sentences.push_back(fmt::format("Other users stand in: {}.", join(recast, ", ")));
+  const Settings gpt = settings.section("models").section("gpt");
+  if (has_gpt && gpt.has("from") && !gpt.text("from").ends_with("distilgpt2")) {
+    sentences.push_back(fmt::format(
+        "{} stands for DistilGPT2 in every GPT user.",
+        gpt.text("from") == "scratch" ? "A small transformer trained from scratch" : gpt.text("from")));
+  }
+  if (const std::string note = settings.text("note", ""); !note.empty()) sentences.push_back(note);
+  return join(sentences);
+}
+
 }  // namespace
 
 Config Config::read(const Settings& settings) {
   Config config;
   config.task = settings.text("task");
-  config.note = settings.text("note", "");
   config.items = subset(settings, "items", all_items());
   if (config.items.empty()) settings.reject("items", "must not be empty");
   config.needs = needs_of(config.items);
@@ -77,6 +97,7 @@ Config Config::read(const Settings& settings) {
   config.first_seed = settings.integer("first_seed", 0, {0, int64_t{1} << 52});
   config.policies = std::min(settings.small_integer("policies", 1, {0, 1000}), config.seeds);
   config.roles = read_roles(settings);
+  config.note = read_note(settings, config);
   const Settings language = settings.section("language");
   config.language_dialogues = language.small_integer("dialogues", 400, {1, 10000});
   config.language_sets = language.small_integer("sets", 8, {1, 100});
