@@ -25,4 +25,11 @@ std::string heard_text(const Task& task, const SystemTurn& turn) {
   return turn.act == SystemAct::kStart ? kGreeting : lower_case(task.system_text(turn));
 }
 
+std::string text_signature(const Task& task) {
+  std::string texts =
+      join(task.tokens.texts()) + join({task.system_wording.begin(), task.system_wording.end()}, "\n");
+  for (const Words& row : task.database.rows) texts += join(row);
+  return sha256(texts);
+}
+
 }  // namespace throng

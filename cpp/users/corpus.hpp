@@ -59,4 +59,7 @@ std::string heard_text(const Task& task, const SystemTurn& turn);
 /// The restaurant dialogues of MultiWOZ with the user acts of Shi et al. (2019), in file order.
 UserCorpus labelled_corpus(const Task& task);
 
+/// A hash of the text that networks read and the task's fingerprint leaves out.
+std::string text_signature(const Task& task);
+
 }  // namespace throng

@@ -72,11 +72,9 @@ Simulation::Simulation(Backend& backend, Task task, const std::string& user,
 }
 
 std::string Simulation::signature() const {
-  std::string texts = join(task_.tokens.texts()) + fmt::format("{}", fmt::join(task_.system_wording, "\n"));
-  for (const Words& row : task_.database.rows) texts += join(row);
   return fmt::format("{} {} {} {} {} {} {}", kSimulatorVersion, task_.fingerprint(), user_,
                      settings_.dialogues, settings_.training_dialogues, settings_.classifier.epochs,
-                     sha256(texts));
+                     text_signature(task_));
 }
 
 UserCorpus Simulation::play(Backend& backend) const {

@@ -178,6 +178,10 @@ TEST_F(PaperCommand, AStageRunsAgainOnlyIfItsInputsChange) {
   EXPECT_EQ(stages_run(run(base + "default.learner.entropy=0.3")), 2);
   for (const char* change : {"roles.gpt=formal", "final.gpt=10", "first_seed=5"})
     EXPECT_EQ(stages_run(run(base + "learners=default " + change)), 3) << change;
+  EditedTask reworded;
+  EXPECT_EQ(stages_run(run(base + "task=" + reworded.path().string())), 0);
+  reworded.replace("task.toml", "goodbye = \"", "goodbye = \"Well. ");
+  EXPECT_EQ(stages_run(run(base + "task=" + reworded.path().string())), 7);
   shell(folder_, "truncate -s -1 $T/cache/derived/stages/*");
   EXPECT_EQ(untimed(run(base)), untimed(first));
 }

@@ -162,9 +162,9 @@ class Paper final : public Experiment {
     for (size_t i = 0; i < output.systems.size(); ++i) {
       const System& system = results_.systems.emplace_back(output.systems[i]);
       for (int seed = 0; seed < config_.policies; ++seed) {
-        save_policy(folder.checkpoint(system.learner + "-" + system.name) /
-                        fmt::format("seed-{}/best.safetensors", system.runs[seed].seed),
-                    testbed_->task(), course.schedule.learner.hidden, output.policies[i][seed]);
+        save_policy(
+            folder.policies(system.learner + "-" + system.name, system.runs[seed].seed) / "best.safetensors",
+            testbed_->task(), course.schedule.learner.hidden, output.policies[i][seed]);
       }
     }
   }

@@ -7,6 +7,7 @@
 #include "core/version.hpp"
 #include "rl/act_classifier.hpp"
 #include "rl/transcript.hpp"
+#include "users/corpus.hpp"
 #include "users/kinds.hpp"
 
 namespace throng::paper {
@@ -54,7 +55,7 @@ Language language_of(const Diversity& words) {
 Testbed::Testbed(Backend& backend, const Config& config, const UserKinds& kinds, const Path& data)
     : config_(config), task_(Task::load(config.task, data)) {
   // Taken before any user is added, so that it does not depend on those that a config happens to need.
-  const std::string fingerprint = task_.fingerprint();
+  const std::string fingerprint = task_.fingerprint() + text_signature(task_);
   Words names;
   for (const std::string& role : config.needs.roles) names.push_back(config.roles.at(role).user);
   kinds.add(backend, task_, names);
