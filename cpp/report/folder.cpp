@@ -48,7 +48,8 @@ Listing read_listing(const Path& folder) {
 
 /// The first release wrote a page into a run folder, and no list that would show whether it has been edited.
 bool has_unlisted_page(const Path& folder) {
-  return is_absent(folder / kList) && !is_absent(folder / "results.json") && is_plain_file(folder / kPage) && is_report_page(read_bytes(folder / kPage));
+  return is_absent(folder / kList) && !is_absent(folder / "results.json") && is_plain_file(folder / kPage) &&
+         is_report_page(read_bytes(folder / kPage));
 }
 
 void write_listing(const Path& folder, const Listing& listing) {

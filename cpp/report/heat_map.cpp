@@ -46,8 +46,8 @@ Drawing draw_heat_map(const ReportTable& table) {
   const double span = std::max(high - low, 20.0);
   const double room = widest(names, 240);
   const double left = room + 12;
-  const double width = std::max(
-      {widest({table.header.begin() + 1, table.header.end()}, 120) + 4, widest(asides, 120) * kSmall, 52.0});
+  const double width = std::max({widest({table.header.begin() + 1, table.header.end()}, 120) + 4,
+                                 widest(asides, 120) * kSmall + 4, 52.0});
   const double height = asides.empty() ? 28 : 38;
 
   Drawing drawing{table.title, left + width * static_cast<double>(table.header.size() - 1) + 2,
@@ -70,7 +70,7 @@ Drawing draw_heat_map(const ReportTable& table) {
       drawing.text(x + width / 2, y + (cell.asides.empty() ? height / 2 + 4 : 17),
                    fmt::format("{:.1f}", value_of(cell)), Anchor::kMiddle, width, ink);
       if (!cell.asides.empty())
-        drawing.text(x + width / 2, y + 31, cell.asides.front(), Anchor::kMiddle, width / kSmall + 1,
+        drawing.text(x + width / 2, y + 31, cell.asides.front(), Anchor::kMiddle, width / kSmall,
                      ink + R"( font-size="11")");
     }
   }

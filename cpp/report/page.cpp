@@ -56,6 +56,12 @@ summary { cursor: pointer; }
   border-left: 3px solid transparent; }
 .failed { border-color: var(--fault); background: var(--fault-panel); }
 .failed strong { display: block; color: var(--fault); }
+@media (max-width: 40rem) {
+  body { padding: 0 .6rem; }
+  table { font-size: .75rem; }
+  td small { font-size: .7rem; }
+  th, td { padding: .25rem .3rem; }
+}
 )";
 
 /// A page with this many headings starts with links to them.

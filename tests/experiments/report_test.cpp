@@ -144,7 +144,8 @@ TEST(ReportCommand, WritesThePaperFromItsResultsAlone) {
     EXPECT_THAT(text, HasSubstr("+1.00 ± 0.18"));
     EXPECT_THAT(text, HasSubstr("A small transformer stands in"));
   }
-  EXPECT_THAT(read_text(folder / "paper-report/figures/figure-2a-default.svg"), HasSubstr("A small transformer"));
+  EXPECT_THAT(read_text(folder / "paper-report/figures/figure-2a-default.svg"),
+              HasSubstr("A small transformer"));
   EXPECT_THAT(html, HasSubstr("No person took part"));
   EXPECT_THAT(html, HasSubstr("Which area?<small>ask_type</small><strong>Failed here: out of turns"));
 
@@ -174,7 +175,8 @@ TEST(ReportCommand, RebuildsAndComparesNewAndReleasedRuns) {
                                               "throng report old && throng report old new/");
   ASSERT_EQ(finished.status, 0) << finished.errors;
   EXPECT_THAT(read_text(folder / "old/report.html"), HasSubstr("did not count their failures"));
-  EXPECT_EQ(read_text(folder / "old/report-earlier.html"), read_text(source_folder() / "tests/experiments/released_run/report.html"));
+  EXPECT_EQ(read_text(folder / "old/report-earlier.html"),
+            read_text(source_folder() / "tests/experiments/released_run/report.html"));
   EXPECT_THAT(read_text(folder / "old/tables/best.md"),
               HasSubstr("| adaptive | 32.0 ± 68.0 | 24.0 ± 76.0 |"));
   EXPECT_THAT(read_text(folder / "new/report.html"), HasSubstr("Failed here"));
@@ -198,17 +200,24 @@ TEST(ReportCommand, ComparesEachExperimentWithItsOwnKind) {
   const TempFolder folder;
   const auto tuned = [&](const std::string& name, double loss, int vocabulary) {
     const Json model = {{"step", 9}, {"validation_loss", loss}};
-    const Json results = {{"experiment", "tune"}, {"parameters", 100}, {"tokens", 50}, {"vocabulary", vocabulary}, {"first", model}, {"best", model}, {"last", model}};
+    const Json results = {
+        {"experiment", "tune"}, {"parameters", 100}, {"tokens", 50}, {"vocabulary", vocabulary},
+        {"first", model},       {"best", model},     {"last", model}};
     return folder.write(name, results.dump()).string();
   };
-  const Finished finished = shell(folder, fmt::format("throng report {} tests/experiments/released_run {} {} --out $T/out",
-      tuned("a/run.json", 2.5, 300), folder.write("paper.json", results_json(made_up_results()).dump()).string(), tuned("b/run.json", 2.25, 400)));
+  const Finished finished =
+      shell(folder, fmt::format("throng report {} tests/experiments/released_run {} {} --out $T/out",
+                                tuned("a/run.json", 2.5, 300),
+                                folder.write("paper.json", results_json(made_up_results()).dump()).string(),
+                                tuned("b/run.json", 2.25, 400)));
   ASSERT_EQ(finished.status, 0) << finished.errors;
   EXPECT_THAT(finished.out, HasSubstr("different vocabularies"));
   EXPECT_THAT(finished.out, HasSubstr("A small transformer"));
   EXPECT_THAT(read_text(folder / "out/tables/tune-results.md"),
-              ::testing::AllOf(HasSubstr("| b/run.json less a/run.json |"), HasSubstr("best model | 2.5000 | 2.2500 | −0.2500 |")));
-  EXPECT_THAT(read_text(folder / "out/tables/paper-results.md"), HasSubstr("default, gpt: success | 90.00 ± 2.05 |"));
+              ::testing::AllOf(HasSubstr("| b/run.json less a/run.json |"),
+                               HasSubstr("best model | 2.5000 | 2.2500 | −0.2500 |")));
+  EXPECT_THAT(read_text(folder / "out/tables/paper-results.md"),
+              HasSubstr("default, gpt: success | 90.00 ± 2.05 |"));
 }
 
 TEST(ReportCommand, BadInputIsNamedAndLosesNothing) {
@@ -238,7 +247,8 @@ TEST(ReportCommand, BadInputIsNamedAndLosesNothing) {
   EXPECT_THAT(error_of("throng report old --out other"), HasSubstr("keeps its own report"));
   EXPECT_THAT(error_of("throng report old other --out old"), HasSubstr("keeps its own report"));
   EXPECT_THAT(error_of("throng report old --out old/config.toml"), HasSubstr("is not a folder"));
-  EXPECT_EQ(shell(folder, "diff -r tests/experiments/released_run $T/old && ls $T").out, "bad\nempty\nlist.json\nold\nother\n");
+  EXPECT_EQ(shell(folder, "diff -r tests/experiments/released_run $T/old && ls $T").out,
+            "bad\nempty\nlist.json\nold\nother\n");
 }
 
 }  // namespace

@@ -121,7 +121,8 @@ ReportPage report(const Results& results) {
     page.paragraph("This run trained too few of the paper's systems to judge any claim.");
   add_verdicts(page, "verdicts", overview);
   ReportTable targets = verdict_table(results, kTargetsTitle, target_verdicts(results));
-  targets.note += " The paper's best is taken as exact, and was measured with its authors' own models of the users.";
+  targets.note +=
+      " The paper's best is taken as exact, and was measured with its authors' own models of the users.";
   add_verdicts(page, "targets", targets);
   for (const std::string& learner : results.learners) add_learner(page, results, learner);
   add_users(page, results);

@@ -57,10 +57,13 @@ class Gallery {
       : page_(page), results_(results), learner_(std::move(learner)) {}
 
   void heat_map() {
-    ReportTable table = success_table(results_, learner_, title("1a", "success in % of systems trained with one user"), kUsersOfFigure1, kUsersOfFigure1);
+    ReportTable table =
+        success_table(results_, learner_, title("1a", "success in % of systems trained with one user"),
+                      kUsersOfFigure1, kUsersOfFigure1);
     // A cell has room for one aside, which here is the paper's figure.
     for (std::vector<Cell>& row : table.rows) {
-      for (Cell& cell : row) std::erase_if(cell.asides, [](const std::string& aside) { return aside.starts_with("strict"); });
+      for (Cell& cell : row)
+        std::erase_if(cell.asides, [](const std::string& aside) { return aside.starts_with("strict"); });
     }
     add("1a", draw_heat_map(table));
   }
@@ -186,7 +189,8 @@ void add_learner_figures(ReportPage& page, const Results& results, const std::st
 }
 
 Drawing act_distributions(const Results& results) {
-  Bars bars{"Figure 1b: the users' acts with the rule system", "% of the user's turns", results.acts};
+  Bars bars{"Figure 1b: the users' acts with the rule system; RNN's are those that the system heard",
+            "% of the user's turns", results.acts};
   for (const std::string& role : tested(results, kUsersOfFigure1)) {
     const std::vector<int>& acts = results.users[results.user_index(role)].acts;
     const double turns = std::accumulate(acts.begin(), acts.end(), 0.0);
