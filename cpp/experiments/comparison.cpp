@@ -98,8 +98,7 @@ ReportTable measures_table(const std::vector<Entrant>& entrants) {
   if (entrants.size() > 1) {
     table.note =
         "Intervals are 95%, over seeds. A difference is paired where both runs have the same seeds, has "
-        "Welch's "
-        "interval where they do not, and has none where either has one seed.";
+        "Welch's interval where they do not, and has none where either has one seed.";
   }
   Words names;
   for (const Entrant& entrant : entrants) {

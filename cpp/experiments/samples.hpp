@@ -35,7 +35,7 @@ struct SampleDialogue {
 std::vector<SampleDialogue> sample_dialogues(Environment& environment, const TestedPolicy& policy,
                                              Trial trial, const Words& names);
 
-void to_json(Json& json, const SampleDialogue& sample);
-void from_json(const Json& json, SampleDialogue& sample);
+void to_json(Json&, const SampleDialogue&);
+void from_json(const Json&, SampleDialogue&);
 
 }  // namespace throng

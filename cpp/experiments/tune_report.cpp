@@ -13,8 +13,8 @@ constexpr const char* kModels[] = {"first", "best", "last"};
 ReportTable losses(const Json& results) {
   ReportTable table{"", {"Model", "Step", "Validation loss", "Perplexity"}};
   table.note =
-      "The best and last models are Hugging Face folders under checkpoints/. The validation texts chose the "
-      "best.";
+      "The best and last models are Hugging Face folders under checkpoints/. The validation texts chose "
+      "the best.";
   for (const char* name : kModels) {
     const double loss = results.at(name).at("validation_loss");
     table.rows.push_back({name, results.at(name).at("step").dump(), fmt::format("{:.4f}", loss),

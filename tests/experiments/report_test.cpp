@@ -134,7 +134,7 @@ TEST(PaperReport, ForgettingIsTheLossSinceEachUsersOwnStage) {
 
 TEST(ReportCommand, WritesThePaperFromItsResultsAlone) {
   const TempFolder folder;
-  const Path file = folder.write("paper.json", results_json(made_up_results()).dump());
+  write_atomically(folder / "paper.json", results_json(made_up_results()).dump());
   const Finished finished = shell(
       folder, "throng report $T/paper.json && cd $T/paper-report && sha256sum -c --quiet report.sha256");
   ASSERT_EQ(finished.status, 0) << finished.errors;

@@ -104,16 +104,15 @@ ReportPage report(const Results& results) {
   ReportPage page("The MUST paper, run again");
   if (!results.note.empty()) page.caveat(results.note);
   page.paragraph(fmt::format(
-      "Tables and figures are numbered as in {}. Values marked “paper” are its authors', from one run "
-      "and 200 dialogues a cell; their means, deviations and gains are worked out from those cells. "
-      "All others were measured by Throng {} on the task “{}”. Their intervals and bands are 95%, over "
-      "the seeds of the policies, and leave out how the users' own models would vary if trained again.",
+      "Tables and figures are numbered as in {}. Values marked “paper” are its authors', from one run and "
+      "200 dialogues a cell; their means, deviations and gains are worked out from those cells. All others "
+      "were measured by Throng {} on the task “{}”. Their intervals and bands are 95%, over the seeds of "
+      "the policies, and leave out how the users' own models would vary if trained again.",
       kCitation, results.version, results.task));
   page.paragraph(
       "Success is as each user's published judge has it. Strict success is one judge for all users, and "
-      "requires "
-      "that the goal was really met. A short warm-up is 40% of the dialogues that uniform sampling takes to "
-      "converge.");
+      "requires that the goal was really met. A short warm-up is 40% of the dialogues that uniform "
+      "sampling takes to converge.");
   page.paragraph(kNoPeople);
   page.heading("Verdicts");
   const ReportTable overview = verdict_overview(results);

@@ -121,7 +121,7 @@ class Gallery {
  private:
   [[nodiscard]] const System* with_curves(const std::string& name) const {
     const System* system = results_.find(learner_, name);
-    return system && !system->tests_at.empty() ? system : nullptr;
+    return system != nullptr && !system->tests_at.empty() ? system : nullptr;
   }
   [[nodiscard]] std::string title(const std::string& panel, const std::string& subject) const {
     return fmt::format("Figure {}: {}. {}", panel, subject, learner_label(learner_));
@@ -142,7 +142,7 @@ Chart learning_curves(const Results& results, const std::string& learner, const 
   Chart chart{title, "training dialogues", "success (%)", {}};
   for (const std::string& name : systems) {
     const System* system = results.find(learner, name);
-    if (!system || system->tests_at.empty()) continue;
+    if (system == nullptr || system->tests_at.empty()) continue;
     chart.series.push_back(curve_of(*system, system_label(name), users));
     const Mark mark{name.ends_with("_short") ? "short warm-up ends" : "warm-up ends",
                     static_cast<double>(system->warm_up)};

@@ -178,9 +178,8 @@ ReportTable language_table(const Results& results) {
                                  kDecimals[column]));
     }
     table.note = fmt::format(
-        "The mean ± 95% interval over {} × {} dialogues with the rule system. All but length change with the "
-        "number of "
-        "dialogues, which the paper does not state for this table.",
+        "The mean ± 95% interval over {} × {} dialogues with the rule system. All but length change with "
+        "the number of dialogues, which the paper does not state for this table.",
         user.language.size(), results.language_dialogues);
   }
   return table;

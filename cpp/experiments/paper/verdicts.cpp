@@ -71,7 +71,7 @@ class Jury {
                         const std::string& paper = "") {
     const System* first = find(faster);
     const System* second = find(slower);
-    if (!first || !second || first->tests_at.empty() || second->tests_at.empty()) return;
+    if (first == nullptr || second == nullptr || first->tests_at.empty() || second->tests_at.empty()) return;
     const BySeed own = dialogues_to_converge(*first);
     const BySeed other = dialogues_to_converge(*second);
     const BySeed gains = paired_differences(other, own);
@@ -96,7 +96,7 @@ class Jury {
   void forgets(int order) {
     const auto stage = [&](size_t number) { return fmt::format("crl_{}_{}", order, number); };
     const System* last = find(stage(4));
-    if (!last || last->users.size() != 4) return;
+    if (last == nullptr || last->users.size() != 4) return;
     const Words earlier(last->users.begin(), last->users.end() - 1);
     const BySeed at_the_end = final_rate(results_, *last, earlier);
     BySeed at_the_time = at_the_end;
@@ -151,21 +151,18 @@ std::string how_to_read(const Results& results, const std::vector<Verdict>& verd
   size_t seeds = verdicts.empty() ? 0 : verdicts.front().gains.seeds.size();
   for (const Verdict& verdict : verdicts) seeds = std::min(seeds, verdict.gains.seeds.size());
   std::string note = fmt::format(
-      "A gain is positive where it favours the claim: points of mean success with {}, or training dialogues "
-      "saved. It is "
-      "the mean of {} paired by seed, ± its 95% interval, which is not widened for the number of claims. "
-      "A claim "
-      "holds, or is reversed, if that interval excludes zero and there are at least {} seeds.",
+      "A gain is positive where it favours the claim: points of mean success with {}, or training "
+      "dialogues saved. It is the mean of {} paired by seed, ± its 95% interval, which is not widened for "
+      "the number of claims. A claim holds, or is reversed, if that interval excludes zero and there are "
+      "at least {} seeds.",
       join(user_labels(tested(results, kSevenUsers)), ", "),
       seeds == 1 ? "one difference" : fmt::format("{} differences", seeds), kLeastSeeds);
   if (std::ranges::any_of(verdicts, &Verdict::in_dialogues)) {
     note +=
         " A run converges on its own final success, however low. One that never does counts as taking all "
-        "its "
-        "dialogues, and if most never do there is no verdict. In the shipped configs, as in the released "
-        "program, "
-        "the authors' learner has its replay and exploration reset under a bandit, and not under uniform "
-        "sampling.";
+        "its dialogues, and if most never do there is no verdict. In the shipped configs, as in the "
+        "released program, the authors' learner has its replay and exploration reset under a bandit, and "
+        "not under uniform sampling.";
   }
   return note;
 }
@@ -211,7 +208,7 @@ std::vector<Verdict> bandit_verdicts(const Results& results, const std::string& 
 
 std::vector<Verdict> target_verdicts(const Results& results) {
   const System* must = results.find("default", "adaptive_4");
-  if (!must || tested(results, kSevenUsers) != kSevenUsers) return {};
+  if (must == nullptr || tested(results, kSevenUsers) != kSevenUsers) return {};
   const BySeed success = final_rate(results, *must, kSevenUsers);
   BySeed published = success;
   std::ranges::fill(published.values, *published_success("adaptive_4", kSevenUsers));
