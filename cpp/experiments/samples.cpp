@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "data/json_fields.hpp"
 #include "rl/transcript.hpp"
@@ -17,11 +18,12 @@ std::vector<SampleDialogue> sample_dialogues(Environment& environment, const Tes
   trial.dialogues = std::min(trial.dialogues, kMostSearched);
   trial.keep_outcomes = true;
   const Evaluation evaluation = evaluate(environment, policy, trial);
-  std::set<std::pair<int, Ending>> seen;
+  std::set<std::tuple<int, Ending, bool>> seen;
   std::vector<SampleDialogue> samples;
   for (size_t i = 0; i < evaluation.outcomes.size(); ++i) {
     const Outcome& outcome = evaluation.outcomes[i];
-    if (!seen.emplace(outcome.user, outcome.ending).second) continue;
+    const bool unearned = outcome.ending == Ending::kSuccess && !outcome.strict;
+    if (!seen.emplace(outcome.user, outcome.ending, unearned).second) continue;
     const Transcript transcript = transcribe(environment, evaluation, i);
     samples.push_back({names[outcome.user],
                        transcript.goal_text,

@@ -30,12 +30,12 @@ struct SampleDialogue {
   std::vector<SampleTurn> turns;
 };
 
-/// For each user in turn, its first success and its first failure from each cause, among the trial's first
-/// few hundred dialogues. `names` are what to call the users.
+/// For each user in turn, among the trial's first few hundred dialogues: its first success, its first success
+/// that the strict judge fails, and its first failure from each cause. `names` are what to call the users.
 std::vector<SampleDialogue> sample_dialogues(Environment& environment, const TestedPolicy& policy,
                                              Trial trial, const Words& names);
 
-void to_json(Json&, const SampleDialogue&);
-void from_json(const Json&, SampleDialogue&);
+void to_json(Json& json, const SampleDialogue& value);
+void from_json(const Json& json, SampleDialogue& value);
 
 }  // namespace throng

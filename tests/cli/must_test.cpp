@@ -43,6 +43,7 @@ TEST(MustCommand, TheQuickStartLearnsAndItsCheckpointsEvaluateAsReported) {
   EXPECT_GT(casual("adaptive")["low"], 95);
   EXPECT_LT(casual("single:formal")["mean"], casual("adaptive")["low"]);
   EXPECT_THAT(read_text(folder / "run/report.html"), HasSubstr("Users drawn by adaptive"));
+  EXPECT_THAT(read_text(folder / "run/report.html"), HasSubstr(": success; strict failure"));
 
   const Json evaluated = run_json(
       folder,

@@ -92,7 +92,7 @@ class Gallery {
       for (size_t user = 0; user < system->users.size(); ++user)
         add_bar(series, share_after_warm_up(*system, user));
     }
-    if (!with_curves("adaptive_4")) return;
+    if (with_curves("adaptive_4") == nullptr) return;
     BarSeries& paper = bars.series.emplace_back(BarSeries{"paper, where its text gives one"});
     for (const std::string& user : with_curves("adaptive_4")->users)
       paper.values.push_back(published_share(user).value_or(std::nan("")));

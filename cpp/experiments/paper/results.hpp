@@ -139,9 +139,9 @@ Json results_json(const Results& results);
 /// `origin` names the JSON in error messages.
 Results parse_results(const Json& json, const std::string& origin);
 
-void to_json(Json&, const System&);
-void from_json(const Json&, System&);
-void to_json(Json&, const User&);
-void from_json(const Json&, User&);
+void to_json(Json& json, const System& value);
+void from_json(const Json& json, System& value);
+void to_json(Json& json, const User& value);
+void from_json(const Json& json, User& value);
 
 }  // namespace throng::paper

@@ -39,7 +39,7 @@ class Jury {
   void more_successful(const std::string& claim, const std::string& better, const std::string& worse,
                        const std::string& paper = "") {
     const Words users = tested(results_, kSevenUsers);
-    if (!find(better) || !find(worse)) return;
+    if (find(better) == nullptr || find(worse) == nullptr) return;
     const BySeed first = final_rate(results_, *find(better), users);
     const BySeed second = final_rate(results_, *find(worse), users);
     const std::string gain =
@@ -103,7 +103,7 @@ class Jury {
     std::ranges::fill(at_the_time.values, 0);
     double published = 0;
     for (size_t i = 0; i < earlier.size(); ++i) {
-      if (!find(stage(i + 1))) return;
+      if (find(stage(i + 1)) == nullptr) return;
       const BySeed rate = final_rate(results_, *find(stage(i + 1)), {earlier[i]});
       if (rate.seeds != at_the_end.seeds) return;
       for (size_t seed = 0; seed < rate.seeds.size(); ++seed)
