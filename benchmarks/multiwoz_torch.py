@@ -12,6 +12,7 @@ from torch import Tensor, nn
 # Padded as in Throng, for tensor cores.
 FEATURES, ACTIONS, HIDDEN, VALUE_HIDDEN, VALUES = 344, 216, 104, 56, 8
 DISCOUNT, GAE_LAMBDA, CLIP, ENTROPY, VALUE_WEIGHT = 0.99, 0.8, 0.2, 0.01, 0.5
+PRIOR_LOGIT = -4
 
 
 def mlp(hidden: int, outputs: int) -> nn.Module:
@@ -49,7 +50,7 @@ def prepare(sizes: dict[str, int], device: str, dtype: torch.dtype) -> Call:
         logits = forward(policy, inputs)
         ratio = (log_probability(logits, actions) - before).exp()
         gain = torch.minimum(ratio * advantages, ratio.clamp(1 - CLIP, 1 + CLIP) * advantages)
-        entropy = (F.softplus(logits) - logits * logits.sigmoid()).sum(-1)
+        entropy = (F.softplus(logits) - (logits - PRIOR_LOGIT) * logits.sigmoid()).sum(-1)
         error = forward(value, inputs)[:, 0] - targets
         optimizer.zero_grad()
         torch.autograd.backward((0.5 * VALUE_WEIGHT * error**2 - gain - ENTROPY * entropy).mean())

@@ -95,9 +95,10 @@ __global__ void loss_by_warp(const __grid_constant__ Loss job) {
     const float taken = has_bit(job.turns[row].actions.words[word], lane) ? 1.0F : 0.0F;
     const Sigmoid sigmoid(logit);
     log_probability += taken * logit - sigmoid.softplus;
-    entropy += sigmoid.softplus - logit * sigmoid.probability;
+    const float weighted = (logit - kPriorLogit) * sigmoid.probability;
+    entropy += sigmoid.softplus - weighted;
     residuals[word] = sigmoid.probability - taken;
-    spreads[word] = logit * sigmoid.probability * (1 - sigmoid.probability);
+    spreads[word] = weighted * (1 - sigmoid.probability);
   }
   const Loss::Slopes slopes = job.of_turn(row, reduce_lanes<SumOf>(log_probability),
                                           reduce_lanes<SumOf>(entropy), load_element(job.values, row, 0));

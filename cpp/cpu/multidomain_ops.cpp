@@ -105,7 +105,7 @@ class CpuMultidomainOps final : public Ops {
     for_each_row(job.logits.rows, job.logits.cols, [&](int64_t row) {
       const Sigmoids policy(job.logits.row(row));
       const Actions& actions = job.turns[row].actions;
-      const ActionRow weighted = policy.logits * policy.probabilities;
+      const ActionRow weighted = (policy.logits - kPriorLogit) * policy.probabilities;
       const Loss::Slopes slopes = job.of_turn(row, policy.log_probability(actions),
                                               policy.softplus - weighted.sum(), job.values.row(row)[0]);
       job.losses[row] = slopes.loss;

@@ -32,7 +32,7 @@ Config Config::read(const Settings& settings) {
   add_users(config, settings, "held_out", {});
   config.seeds = settings.small_integer("seeds", 1, {1, 10000});
   config.first_seed = settings.integer("first_seed", 0, {0, int64_t{1} << 52});
-  config.updates = settings.small_integer("updates", 400, {0, kMaxUpdates});
+  config.updates = settings.small_integer("updates", 200, {0, kMaxUpdates});
   config.recipe = Recipe::read(settings);
   const Settings test = settings.section("test");
   config.test_every = test.small_integer("every", 50, {1, kMaxUpdates});

@@ -87,15 +87,13 @@ void Network::save(const Path& path) const {
 }
 
 void Network::initialize(RandomKey key) {
-  // About four actions in a turn.
-  constexpr float kUnlikely = -4;
   int index = 0;
   for (const Part& part : parts_of(shape_)) {
     const RandomKey own = key.at(index++);
     std::vector<float> values(rows_of(part.shape) * part.shape.back());
     for (size_t at = 0; at < values.size(); ++at) {
       values[at] = (2 * own.at(at).uniform() - 1) / std::sqrt(static_cast<float>(part.inputs)) +
-                   (part.name == "policy.2.bias" ? kUnlikely : 0);
+                   (part.name == "policy.2.bias" ? kPriorLogit : 0);
     }
     parameters_->set(part.name, resized(values, part.shape, part.padded()));
   }

@@ -11,6 +11,10 @@ constexpr int kPaddedFeatures = round_up(kFeatures, 8);
 constexpr int kPaddedActions = round_up(kActions, 8);
 constexpr int kPaddedValues = 8;
 
+/// The logit of a policy that knows nothing, and takes about four actions in a turn. Entropy is measured
+/// relative to it: plain entropy pulls each of the 209 actions towards one half, and learning collapses.
+constexpr float kPriorLogit = -4;
+
 /// Writes each turn's actions and their log-probability.
 struct Choice {
   Tensor logits;  ///< A row for each lane.
@@ -59,12 +63,13 @@ struct Loss {
   const BatchSummary* summary;
   const Turn* turns;
   float* losses;
+  const float* entropy_share = nullptr;  ///< Of the objective's weight; all of it if null.
   Tensor logits = {};
   Tensor values = {};
   Tensor logit_gradients = {};  ///< Both are absent where only the losses are wanted.
   Tensor value_gradients = {};
 
-  /// For a logit x with probability p, the slope is `residual` (p - taken) + `spread` x p (1 - p).
+  /// For a logit x with probability p, the slope is `residual` (p - taken) + `spread` (x - prior) p (1 - p).
   struct Slopes {
     float residual;
     float spread;
@@ -72,12 +77,14 @@ struct Loss {
     float loss;
   };
 
+  /// `entropy` is the sum of softplus(x) - (x - prior) p, which leaves out a constant.
   [[nodiscard]] THRONG_HD Slopes of_turn(int64_t row, float log_probability, float entropy,
                                          float value) const {
     const Decision& decision = turns[row].decision;
     const Gain gain =
         imitates ? Gain{log_probability, 1} : policy_gain(objective, *summary, decision, log_probability);
-    const float entropy_weight = imitates ? 0 : objective.entropy_weight;
+    const float entropy_weight =
+        imitates ? 0 : objective.entropy_weight * (entropy_share != nullptr ? *entropy_share : 1);
     const float error = value - decision.value;
     const float share = 1 / static_cast<float>(logits.rows);
     return {share * gain.pull, share * entropy_weight, share * objective.value_weight * error,

@@ -19,7 +19,7 @@ void read_learner(Recipe& recipe, const Settings& settings) {
   recipe.network.value_hidden = settings.small_integer("value_hidden", 50, {1, NetworkShape::kWidest});
   recipe.lanes = settings.small_integer("lanes", ppo ? 4096 : 1024, {1, 1 << 20});
   recipe.horizon = settings.small_integer("horizon", ppo ? 4 : 16, {1, 256});
-  recipe.learning_rate = real(settings, "learning_rate", ppo ? 1e-3 : 3e-3, 0, 10);
+  recipe.learning_rate = real(settings, "learning_rate", ppo ? 2e-3 : 3e-3, 0, 10);
   recipe.anneal = settings.flag("anneal", true);
   recipe.max_gradient_norm = real(settings, "max_gradient_norm", 1, 1e-6, 1e9);
   objective.discount = real(settings, "discount", 0.99, 0, 1);
@@ -43,8 +43,9 @@ Recipe Recipe::read(const Settings& config) {
   recipe.goals = goal_source(goal_source_names()[config.choice("goals", goal_source_names())]);
   const bool convlab = config.choice("faults", {"none", "convlab2"}) == 1;
   read_learner(recipe, config.section("learner"));
+  const bool ppo = recipe.objective.algorithm == Algorithm::kPpo;
   const Settings imitation = config.section("imitation");
-  recipe.imitation_updates = imitation.small_integer("updates", 50, {0, 100000000});
+  recipe.imitation_updates = imitation.small_integer("updates", ppo ? 50 : 150, {0, 100000000});
   recipe.imitation_learning_rate = real(imitation, "learning_rate", 5e-3, 0, 10);
   if (convlab) {
     recipe.network.encoding = Encoding::kConvlab;
@@ -97,6 +98,7 @@ Trainer::Trainer(const Simulator& simulator, const Recipe& recipe, const std::ve
       losses_(simulator.backend(), turns_.size()),
       moments_(simulator.backend(), recipe.lanes),
       summary_(simulator.backend(), 1),
+      entropy_share_(simulator.backend(), 1),
       tallies_(simulator.backend(), users.size()),
       lanes_{simulator.tables(),
              device_cast_.data(),
@@ -122,7 +124,9 @@ void Trainer::imitate() {
 
 void Trainer::reinforce(double progress) {
   if (reinforcement_.empty()) reinforcement_ = record(false, adam_);
-  if (recipe_.anneal) adam_.set_learning_rate(recipe_.learning_rate * static_cast<float>(1 - progress));
+  const float left = recipe_.anneal ? static_cast<float>(1 - progress) : 1;
+  adam_.set_learning_rate(recipe_.learning_rate * left);
+  entropy_share_.upload({&left, 1});
   for (const Graph& graph : reinforcement_) graph();
 }
 
@@ -177,7 +181,8 @@ void Trainer::fit(Tape& tape, int minibatch, bool imitates) {
   const Var logits = network_.logits(tape, inputs(first, rows));
   const Var values = network_.values(tape, inputs(first, rows));
   add_loss(tape, simulator_.ops(),
-           {recipe_.objective, imitates, summary_.data(), turns_.data() + first, losses_.data() + first},
+           {recipe_.objective, imitates, summary_.data(), turns_.data() + first, losses_.data() + first,
+            entropy_share_.data()},
            logits, values);
 }
 

@@ -16,7 +16,7 @@ struct Recipe {
   int epochs = 1;
   int minibatches = 1;
   float learning_rate = 0;
-  bool anneal = false;
+  bool anneal = false;  ///< The learning rate and the entropy's weight fall to zero.
   float max_gradient_norm = 0;
   int imitation_updates = 0;
   float imitation_learning_rate = 0;
@@ -77,6 +77,7 @@ class Trainer {
   Buffer<float> losses_;
   Buffer<Moments> moments_;
   Buffer<BatchSummary> summary_;
+  Buffer<float> entropy_share_;
   Buffer<Tally> tallies_;
   Lanes lanes_;
   std::vector<Graph> imitation_;
