@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "experiments/experiment.hpp"
 #include "text/regex.hpp"
 
 namespace throng {
@@ -19,7 +20,10 @@ namespace fs = std::filesystem;
 namespace {
 
 void require_same_config(const Path& file, const std::string& config) {
-  std::istringstream before(read_text(file));
+  // Reading it fills in the settings that were added since it was written.
+  const Settings stored = Settings::load(file);
+  make_experiment(stored);
+  std::istringstream before(stored.resolved());
   std::istringstream now(config);
   while (before || now) {
     std::string old_line;

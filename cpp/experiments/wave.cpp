@@ -58,6 +58,7 @@ RunPlan Wave::plan(int run) const {
   RunPlan plan;
   plan.seed = spec.seed;
   plan.shaped_reward = spec.shaped_reward;
+  plan.hollow_reward = schedule_.learner.hollow_reward;
   plan.epsilon_since = static_cast<uint32_t>(curriculum.reset_at());
   plan.epsilon = plan.epsilon_since > 0 ? schedule_.learner.epsilon_after_reset : schedule_.learner.epsilon;
   // Summed from the end, so that users past the last one in use have no chance at all.

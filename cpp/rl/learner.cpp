@@ -34,6 +34,7 @@ Learner Learner::read(const Settings& settings) {
       static_cast<Algorithm>(settings.choice("algorithm", {"ppo", "reinforce", "authors"}));
   const bool authors = learner.objective.algorithm == Algorithm::kAuthors;
   learner.shaped_reward = settings.choice("reward", {"plain", "shaped"}) == 1;
+  learner.hollow_reward = real(settings, "hollow_reward", authors ? 1 : -1, -1, 1);
   learner.objective.discount = real(settings, "discount", authors ? 0.9 : 1, 0, 1);
   learner.hidden = settings.small_integer("hidden", 50, {1, kPolicyColumns});
   learner.batch = settings.small_integer("batch", authors ? 64 : 250, {1, 1 << 20});

@@ -15,6 +15,7 @@ struct Learner {
   OptimizerSettings optimizer;
   bool anneal = false;
   bool shaped_reward = false;
+  float hollow_reward = 1;  ///< See `RunPlan`.
   int hidden = 0;
   int batch = 0;
   int epochs = 1;

@@ -13,10 +13,8 @@ struct alignas(16) Step {
   State state;
 };
 
-THRONG_HD float final_reward(Ending ending) { return ending == Ending::kSuccess ? 1.0F : -1.0F; }
-
 THRONG_HD float reward_for(Ending ending, SystemAct act, bool shaped) {
-  if (ending != Ending::kNotYet) return final_reward(ending);
+  if (ending != Ending::kNotYet) return ending == Ending::kSuccess ? 1.0F : -1.0F;
   return shaped && act != SystemAct::kAskType ? 1.0F : -0.1F;
 }
 

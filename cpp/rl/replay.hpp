@@ -71,6 +71,7 @@ struct Replay {
       dialogue.act(task, outcome.action(turn), false);
       const Ending ending = turn + 1 < outcome.turns ? Ending::kNotYet : outcome.ending;
       decision.reward = reward_for(ending, dialogue.tracker().turn().act, plans[run].shaped_reward);
+      if (dialogue.awaits_reply() && ending != Ending::kNotYet) decision.reward = plans[run].final_reward(ending, outcome.strict);
       step.decision = decision;
     }
     batch.turns[batch.slot(run, index)] = outcome.turns;

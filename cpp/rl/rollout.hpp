@@ -23,6 +23,14 @@ struct RunPlan {
   uint32_t epsilon_since = 0;
   uint32_t untested = 0;  ///< One bit for each of the cast that the run's tests leave out, bar the final one.
   bool shaped_reward = false;
+  /// For a success that is not strict, with a user whose own judge ignores the goal.
+  float hollow_reward = 1;
+
+  /// The last reward of a dialogue with such a user.
+  [[nodiscard]] THRONG_HD float final_reward(Ending ending, bool strict) const {
+    if (ending != Ending::kSuccess) return -1;
+    return strict ? 1 : hollow_reward;
+  }
 };
 
 /// All that is needed to play an episode again without the policy or the classifier.
@@ -218,7 +226,7 @@ class Player {
     const Ending ending = dialogue.take_reply(job_.task, reply);
     if (ending == Ending::kNotYet) return true;
     if (job_.batch.steps != nullptr && dialogue.turns() > 0)
-      job_.batch.episode(run_, index_)[dialogue.turns() - 1].decision.reward = final_reward(ending);
+      job_.batch.episode(run_, index_)[dialogue.turns() - 1].decision.reward = job_.plans[run_].final_reward(ending, dialogue.strictly_successful());
     finish(ending);
     return false;
   }

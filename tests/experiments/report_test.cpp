@@ -196,6 +196,15 @@ TEST(ReportCommand, RebuildsAndComparesNewAndReleasedRuns) {
   EXPECT_EQ(failed, 100 - success);
 }
 
+TEST(RunCommand, ResumesAReleasedRunWhoseConfigLacksNewerSettings) {
+  const TempFolder folder;
+  const std::string resume = "throng run old/config.toml --device cpu --out old --resume";
+  const Finished finished = shell(folder, kCopyReleased + resume);
+  EXPECT_EQ(finished.status, 0) << finished.errors;
+  EXPECT_THAT(shell(folder, "cd $T && " + resume + " learner.hollow_reward=1").errors,
+              HasSubstr("cannot resume with other settings"));
+}
+
 TEST(ReportCommand, ComparesEachExperimentWithItsOwnKind) {
   const TempFolder folder;
   const auto tuned = [&](const std::string& name, double loss, int vocabulary) {

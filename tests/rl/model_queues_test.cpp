@@ -83,7 +83,7 @@ Regimen authors(const std::string& replay, uint32_t rounds) {
   return {cast(), Learner::read(Settings::parse(learner, "learner")), 64 * rounds, rounds};
 }
 
-const std::vector<RunPlan> kPlans = {{7, {0.1F, 0.4F, 0.7F, 1}, 0.5F}};
+const std::vector<RunPlan> kPlans = {{7, {0.1F, 0.4F, 0.7F, 1}, 0.5F, 0, 0, false, 0.25F}};
 
 TEST(ModelQueues, TheCacheSavesRequestsAndChangesNoDialogue) {
   const Played cached = play(cpu_backend(), 1 << 12, 300);
@@ -106,9 +106,9 @@ TEST(ModelQueues, TheCacheSavesRequestsAndChangesNoDialogue) {
 }
 
 TEST(ModelQueues, ReplayRebuildsWhatNetworksSaid) {
-  const auto one_step = [](const std::string& replay) {
+  const auto one_step = [](const std::string& replay, const std::vector<RunPlan>& plans = kPlans) {
     Environment environment(cpu_backend(), crowd(), sample_classifier());
-    Population population(environment, authors(replay, 1), kPlans);
+    Population population(environment, authors(replay, 1), plans);
     population.train_round(64);
     return population.optimizer_states()[0];
   };
@@ -116,6 +116,9 @@ TEST(ModelQueues, ReplayRebuildsWhatNetworksSaid) {
   const OptimizerState replayed = one_step("shared");
   EXPECT_NEAR(replayed.loss, direct.loss, 1e-5);
   EXPECT_NEAR(replayed.adam.gradient_norm, direct.adam.gradient_norm, 1e-5);
+  std::vector<RunPlan> lenient = kPlans;
+  lenient[0].hollow_reward = 1;
+  EXPECT_GT(one_step("shared", lenient).loss, replayed.loss + 1e-3);
 }
 
 TEST(ModelQueues, ReplayResumesWhereSentencesHaveOtherNumbers) {
