@@ -16,7 +16,6 @@ OpCase multiwoz_loss_case();
 void add_multiwoz_benchmarks(std::vector<Benchmark>& list);
 Benchmark gpt2_training_benchmark();
 Benchmark bigru_benchmark();
-Benchmark gpt_user_benchmark();
 void add_training_benchmarks(std::vector<Benchmark>& list);
 void add_neural_user_benchmarks(std::vector<Benchmark>& list);
 
@@ -42,7 +41,6 @@ std::vector<Benchmark> benchmarks() {
   add_neural_user_benchmarks(list);
   add_multiwoz_benchmarks(list);
   add_decoding_benchmarks(list);
-  list.push_back(gpt_user_benchmark());
   return list;
 }
 

@@ -16,7 +16,9 @@ constexpr int kCheckedDialogues = 256;
 
 Task restaurant_with(const Context& context, const Words& users) {
   Task task = Task::load("restaurant", context.data);
-  UserKinds().add(context.backend, task, users);
+  Settings models = Settings::parse("", "the benchmark");
+  if (context.backend.device() == Device::kCpu) models.assign("gpt.from=scratch");
+  UserKinds(models).add(context.backend, task, users);
   return task;
 }
 
@@ -103,10 +105,12 @@ std::vector<Measurement> time_must_run(const Context& context) {
 void add_neural_user_benchmarks(std::vector<Benchmark>& list) {
   list.push_back({"rnn_dialogues", "the rule system with each Sequicity user, caches off", "dialogues=262144",
                   "dialogues=2048", dialogues_with({"rnn_t", "rnn_r", "rnn"})});
-  list.push_back({"gpt_dialogues", "the rule system with the GPT user, caches off", "dialogues=16384",
-                  "dialogues=64", dialogues_with({"gpt"})});
-  list.push_back({"must_run", "one adaptive run with AgenT, AgenR, RNNT and GPT, tests included",
-                  "dialogues=100000,authors=0", "dialogues=10000", time_must_run});
+  list.push_back({"gpt_dialogues", "the rule system with the GPT user (on a CPU, the small one), caches off",
+                  "dialogues=16384", "dialogues=64", dialogues_with({"gpt"})});
+  list.push_back(
+      {"must_run",
+       "one adaptive run with AgenT, AgenR, RNNT and GPT (on a CPU, the small one), tests included",
+       "dialogues=100000,authors=0", "dialogues=10000", time_must_run});
 }
 
 }  // namespace throng::bench

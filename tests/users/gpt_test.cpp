@@ -229,7 +229,8 @@ TEST(GptKind, StartsAddedTokensFromTheWordsInTheirNames) {
     corpora = {{ simulated = 12, system_dialogues = 1 }})",
                                          base.path().string());
   const Task task = task_with(add_user(folder, "imitator", kOneStage), models.c_str(), {"imitator"});
-  EXPECT_THAT(task.user_descriptions.back(), ::testing::HasSubstr(base.path().string()));
+  EXPECT_THAT(task.user_descriptions.back(),
+              ::testing::HasSubstr(base.path().string() + " with a compact vocabulary"));
 }
 
 TEST(GptKind, RefusesBadSettings) {

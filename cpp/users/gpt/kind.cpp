@@ -65,11 +65,14 @@ class GptKind final : public UserKind {
         .second_choice = form.whole_history ? SecondChoice::kAfterRefusal : SecondChoice::kOnSecondMention,
         .signature = fmt::format("{} {} {}", weights.metadata_at("throng.checksum"),
                                  settings_.decoding.precision, settings_.decoding.tuned_rows),
-        .description =
-            fmt::format("{} in the {} form, {:.2f} M parameters; {}",
-                        settings_.scratch ? "a small transformer from scratch" : settings_.from,
-                        form.whole_history ? "paper's" : "released",
-                        parameter_count(network->weights.config) / 1e6, weights.metadata_at("ending")),
+        .description = fmt::format(
+            "{}{} in the {} form, {:.2f} M parameters; {}",
+            settings_.scratch ? "a small transformer from scratch" : settings_.from,
+            settings_.compact_vocabulary
+                ? fmt::format(" with a compact vocabulary of {} tokens,", network->tokenizer.size())
+                : "",
+            form.whole_history ? "paper's" : "released", parameter_count(network->weights.config) / 1e6,
+            weights.metadata_at("ending")),
         .make = [network, form, decoding = settings_.decoding](Backend& device, const Task& played,
                                                                SentenceBook& book) {
           return make_model(device, played, book, *network, form,
