@@ -6,6 +6,7 @@
 #include "data/csv.hpp"
 #include "data/object_cache.hpp"
 #include "dialogue/goals.hpp"
+#include "multiwoz/json_reader.hpp"
 
 namespace throng {
 namespace {
@@ -55,17 +56,14 @@ Json convert(const Schema& schema, const Json& goal, int booking_copies) {
 
 /// Every dialogue's goal in one domain.
 nlohmann::json domain_goals(const Path& archive, const std::string& member, const std::string& domain) {
-  using Event = nlohmann::json::parse_event_t;
-  const auto goals_only = [](int depth, Event event, const nlohmann::json& parsed) {
-    return depth != 2 || event != Event::key || parsed == "goal";
-  };
-  const auto corpus = nlohmann::json::parse(read_archive_member(archive, member), goals_only, false);
-  require(corpus.is_object(), "{} in {} is not the MultiWOZ corpus", member, archive.string());
+  const std::string origin = member + " in " + archive.string();
+  const multiwoz::JsonDocument corpus(read_archive_member(archive, member), origin);
   nlohmann::json goals = nlohmann::json::object();
-  for (const auto& [id, dialogue] : corpus.items()) {
-    const auto goal = dialogue.value(nlohmann::json::json_pointer("/goal/" + domain), nlohmann::json());
-    if (!goal.empty()) goals[id] = goal;
-  }
+  multiwoz::for_each_dialogue(corpus, origin, [&](std::string_view id, multiwoz::Element dialogue) {
+    simdjson::dom::object goal;
+    if (dialogue["goal"][domain].get(goal) == simdjson::SUCCESS && goal.size() > 0)
+      goals[std::string(id)] = nlohmann::json::parse(simdjson::minify(goal));
+  });
   return goals;
 }
 
