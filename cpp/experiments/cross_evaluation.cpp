@@ -81,9 +81,7 @@ ReportTable FinalTests::cross_table(const std::string& checkpoint, const Words& 
 
 Charts charts_of(const StoredRun& run, const FinalTests& tests) {
   if (!run.is_whole()) return {};
-  const int64_t trials =
-      std::atoll(run.settings()["test.dialogues"]
-                     .c_str());  // NOLINT(bugprone-unchecked-string-to-number-conversion): zero is safe
+  const int64_t trials = std::strtoll(run.settings()["test.dialogues"].c_str(), nullptr, 10);
   std::map<std::string, std::map<std::string, std::map<int64_t, BySeed>>> success;  // [strategy][user][spent]
   auto trained = success;
   run.for_each_metric([&](const Json& line) {

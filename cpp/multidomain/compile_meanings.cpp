@@ -4,6 +4,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "data/archive.hpp"
 #include "multidomain/compiler.hpp"
 #include "multidomain/names.hpp"
 #include "multidomain/world.hpp"
@@ -107,7 +108,7 @@ std::string snap_tracked(const std::string& value, const Words& known) {
 using ValueLists = std::map<std::pair<Domain, Slot>, Words>;
 
 ValueLists read_value_lists(const Path& path) {
-  const multiwoz::JsonDocument document(read_text(path), path.string());
+  const multiwoz::JsonDocument document(read_unpacked_text(path), path.string());
   ValueLists lists;
   for (const auto [name, slots] : multiwoz::as_object(document.root(), path.string())) {
     const auto domain = find_domain(name);

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "data/archive.hpp"
 #include "data/corpora.hpp"
 #include "multidomain/names.hpp"
 #include "multidomain/world.hpp"
@@ -111,7 +112,7 @@ void read_databases(Compilation& compilation, multiwoz::ArchiveFiles& archive) {
     const bool own = domain == kAttraction || domain >= kTaxi;
     const std::string origin =
         own ? convlab_file(compilation.data_folder, "db/" + name).string() : archive.origin(name);
-    const JsonDocument document(own ? read_text(origin) : archive.take(name), origin);
+    const JsonDocument document(own ? read_unpacked_text(origin) : archive.take(name), origin);
     Stretch& rows = compilation.tables.schemas[domain].rows;
     rows = {first, 1};
     if (domain == kTaxi) {
@@ -126,7 +127,7 @@ void read_databases(Compilation& compilation, multiwoz::ArchiveFiles& archive) {
 /// Each line is `Domain-Intent-Slot-n`, where n counts the repeats of a triple on neighbouring lines.
 std::vector<Action> read_acts(const Path& path, size_t count, uint8_t (&bits)[kDomains << 4][kSlots]) {
   std::memset(bits, kNoBit, sizeof(bits));
-  const std::string text = read_text(path);
+  const std::string text = read_unpacked_text(path);
   const auto lines = multiwoz::word_views(text);
   require(lines.size() == count, "{} has {} acts, and the policy has {}", path.string(), lines.size(), count);
   std::vector<Action> actions;

@@ -15,6 +15,7 @@ struct GoalSource {
 };
 
 THRONG_RULE uint32_t draw_by_count(const GoalModel& model, Stretch choices, Draws& draws) {
+  if (choices.count == 0) return kEmpty;
   int low = choices.first;
   int high = choices.first + choices.count - 1;
   const int mark = draws.below(model.pool[high].total);
@@ -59,7 +60,9 @@ class GoalGenerator {
     goal.size = 0;
     for (uint32_t order = draw_by_count(model_, model_.orders, draws_); order != 0; order >>= 4) {
       DomainGoal& part = goal[goal.size++];
-      while (!try_domain(static_cast<Domain>((order & 15) - 1), part)) {
+      // Only a corpus whose goals can never be met comes near the limit.
+      for (int attempt = 0; attempt < 1000; ++attempt) {
+        if (try_domain(static_cast<Domain>((order & 15) - 1), part)) break;
       }
     }
     link_taxi(goal);

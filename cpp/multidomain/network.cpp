@@ -115,7 +115,7 @@ Verdicts play(const Simulator& simulator, const Network& network, const Trial& t
   const auto users = static_cast<int>(trial.users.size());
   const Cast cast = cast_of(trial.users);
   // On a CPU a small wave stays in the cache, and is often over well before the limit on turns.
-  const int most_lanes = backend.device() == Device::kCuda ? 1 << 16 : 64 * backend.threads();
+  const int most_lanes = backend.device() == Device::kCuda ? 1 << 16 : 128;
   const int wave = std::clamp(most_lanes / users, 1, trial.dialogues);
   const int count = wave * users;
   const Buffer<Cast> device_cast(backend, std::span<const Cast>(&cast, 1));

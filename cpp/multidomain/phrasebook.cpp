@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "data/archive.hpp"
 #include "multidomain/names.hpp"
 #include "multiwoz/json_reader.hpp"
 #include "multiwoz/strings.hpp"
@@ -22,7 +23,7 @@ bool ends_sentence(std::string_view text) {
 Templates read_templates(const Path& path) {
   static const Regex placeholder("#[^# ]+#");
   const std::string origin = path.string();
-  const multiwoz::JsonDocument document(read_text(path), origin);
+  const multiwoz::JsonDocument document(read_unpacked_text(path), origin);
   Templates templates;
   for (const auto [name, slots] : multiwoz::as_object(document.root(), origin)) {
     const auto act = find_act(name);

@@ -112,8 +112,10 @@ TEST(Corpora, KeepsAnotherEditionOfAnArchiveUnlessItIsDamaged) {
 TEST(Corpora, ThePinsFitTheRealFiles) {
   SKIP_WITHOUT_DATA("restaurant");
   SKIP_WITHOUT_DATA("multiwoz21");
+  SKIP_WITHOUT_DATA("convlab2");
   const HttpServer server({});
   std::vector<CorpusFile> files = restaurant_files();
+  for (const CorpusFile& file : convlab2_files()) files.push_back(file);
   for (CorpusFile& file : files) file.remote.url = server.url();
   EXPECT_EQ(fetch_corpus(files, data_path()).size(), files.size());
   EXPECT_TRUE(server.requests().empty());

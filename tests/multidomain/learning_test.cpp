@@ -129,6 +129,24 @@ TEST_F(Multidomain, CudaFirstRatioIsOne) {
   expect_ratios_of_one(*testing::cuda_backend(), 0.1);
 }
 
+TEST_F(Multidomain, ReinforceLearnsToStopSayingWhatNobodyAsked) {
+  const Simulator simulator(cpu_backend(), world());
+  Trainer trainer(
+      simulator,
+      recipe_of("learner = {algorithm = 'reinforce', lanes = 64, discount = 0.5}\nreward.unasked = 1"),
+      {Temper{}}, 0);
+  trainer.begin_round(0, std::vector{1.0});
+  const auto reward_after = [&](int updates) {
+    for (int update = 0; update < updates; ++update) trainer.reinforce(0);
+    double total = 0;
+    for (const Turn& turn : trainer.turns()) total += turn.decision.reward;
+    return total;
+  };
+  const double before = reward_after(1);
+  EXPECT_LT(before, 0);
+  EXPECT_GT(reward_after(30), before / 2);
+}
+
 TEST(MultidomainOps, ActionsAreDrawnWithTheirProbabilities) {
   constexpr int kLanes = 4000;
   std::vector<Lane> lanes(kLanes);
@@ -177,7 +195,7 @@ TEST_F(Multidomain, OnlyConvlabsRewardPaysForStalling) {
                        &turn,
                        false,
                        recipe_of("faults = '" + faults + "'").rewards};
-    // The user ignores an answer while it has constraints to state, but the evaluator takes it.
+    // This user misses the answer and keeps asking, but the evaluator takes it.
     lane.dialogue.user.goal.add(
         {.domain = kHotel, .info = {}, .fail_info = {}, .book = {}, .fail_book = {}, .requests = {}});
     lane.dialogue.user.goal[0].requests.set(kPhone, kAsk);
@@ -217,7 +235,7 @@ TEST_F(Multidomain, HeldOutUsersAreNeverTrainedWithAndResumingChangesNothing) {
   const std::string run =
       "throng run configs/multiwoz/must.toml --device cpu seeds=1 'strategies=[\"adaptive\",\"sequential\"]' "
       "updates=24 "
-      "imitation.updates=2 learner.lanes=64 test.every=2 test.dialogues=4 test.final_dialogues=4 "
+      "imitation.updates=2 learner.lanes=16 test.every=2 test.dialogues=4 test.final_dialogues=4 "
       "engine.save_seconds=0 --out ";
   const Json whole = run_json(folder, "OMP_NUM_THREADS=2 OMP_WAIT_POLICY=passive " + run + "$T/whole");
   const auto stop_with = [&](const char* signal, int lines) {
