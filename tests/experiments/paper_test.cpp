@@ -17,21 +17,21 @@ using ::testing::HasSubstr;
 class PaperCommand : public ::testing::Test {
  protected:
   [[nodiscard]] std::string command(const std::string& arguments) const {
-    return fmt::format("THRONG_CACHE=$T/cache throng run configs/must/{} --device {} {}", config_, device_,
+    return fmt::format("THRONG_CACHE=$T/cache throng run configs/must/{} --device {} {}", config, backend,
                        arguments);
   }
 
   paper::Results run(const std::string& arguments) {
     const Finished finished =
-        shell(folder_, command(fmt::format("--json --out $T/{} {}", runs_++, arguments)));
+        shell(folder, command(fmt::format("--json --out $T/{} {}", commands++, arguments)));
     require(finished.status == 0, "`{}` failed: {}", arguments, finished.errors);
     return paper::parse_results(parse_json(finished.out, arguments), arguments);
   }
 
-  TempFolder folder_;
-  std::string config_ = "paper-tiny.toml";
-  std::string device_ = "cpu";
-  int runs_ = 0;
+  TempFolder folder;
+  std::string config = "paper-tiny.toml";
+  std::string backend = "cpu";
+  int commands = 0;
 };
 
 int stages_run(const paper::Results& results) {
@@ -110,7 +110,7 @@ TEST_F(PaperCommand, TheTinySettingRunsEveryStage) {
   EXPECT_FALSE(failed->turns.at(failed->failed_turn).user.empty());
 
   const Finished evaluated =
-      shell(folder_,
+      shell(folder,
             "throng eval --device cpu --task sample --users casual --dialogues 50 --json "
             "--policy $T/0/checkpoints/default-crl_1_1/seed-0/best.safetensors");
   EXPECT_EQ(parse_json(evaluated.out, "eval")["success"]["casual"], 2 * successes("default", "crl_1_1"));
@@ -136,8 +136,8 @@ TEST_F(PaperCommand, TheSmallSettingShrunkTrainsEveryNetworkFromTheRawData) {
   const char* shrink_task = R"(cp -r tasks/restaurant $T/task && cd $T/task &&
       sed -i 's/^\[classifier\]/&\nhidden = 8/' task.toml &&
       sed -i 's/^hidden = .*/hidden = 8/; s/^epochs = .*/epochs = 1/' users/agen_g.toml)";
-  ASSERT_EQ(shell(folder_, shrink_task).status, 0);
-  config_ =
+  ASSERT_EQ(shell(folder, shrink_task).status, 0);
+  config =
       "paper-small.toml task=$T/task seeds=1 policies=0 final.dialogues=4 final.gpt_paper=2 "
       "language.dialogues=4 "
       "default.dialogues=50 default.learner.batch=10 'default.test={every=10,dialogues=2}' "
@@ -152,7 +152,7 @@ TEST_F(PaperCommand, TheSmallSettingShrunkTrainsEveryNetworkFromTheRawData) {
   ASSERT_EQ(all.users.size(), paper::kRoles.size());
   for (const paper::User& user : all.users)
     EXPECT_EQ(user.description.empty(), user.role == "agen_t" || user.role == "agen_r") << user.role;
-  EXPECT_THAT(read_text(folder_ / "0/report.html"),
+  EXPECT_THAT(read_text(folder / "0/report.html"),
               HasSubstr("A small transformer trained from scratch stands for"));
 
   // Other networks, other companions and colder caches change nothing.
@@ -172,7 +172,7 @@ TEST_F(PaperCommand, AStageRunsAgainOnlyIfItsInputsChange) {
   EXPECT_EQ(stages_run(second), 0);
   EXPECT_EQ(untimed(second), untimed(first));
   const char* policy = "checkpoints/default-adaptive_4/seed-0/best.safetensors";
-  EXPECT_EQ(sha256(read_bytes(folder_ / "1" / policy)), sha256(read_bytes(folder_ / "0" / policy)));
+  EXPECT_EQ(sha256(read_bytes(folder / "1" / policy)), sha256(read_bytes(folder / "0" / policy)));
   EXPECT_EQ(stages_run(run(base + "learners=authors_shaped policies=0 roles.rnn=formal")), 0);
   EXPECT_EQ(stages_run(run(base + "authors.bandit.tau=0.5")), 2);
   EXPECT_EQ(stages_run(run(base + "default.learner.entropy=0.3")), 2);
@@ -182,20 +182,20 @@ TEST_F(PaperCommand, AStageRunsAgainOnlyIfItsInputsChange) {
   EXPECT_EQ(stages_run(run(base + "task=" + reworded.path().string())), 0);
   reworded.replace("task.toml", "goodbye = \"", "goodbye = \"Well. ");
   EXPECT_EQ(stages_run(run(base + "task=" + reworded.path().string())), 7);
-  shell(folder_, "truncate -s -1 $T/cache/derived/stages/*");
+  shell(folder, "truncate -s -1 $T/cache/derived/stages/*");
   EXPECT_EQ(untimed(run(base)), untimed(first));
 }
 
 TEST_F(PaperCommand, ResumingAfterCtrlCKeepsFinishedStagesAndChangesNothing) {
   const std::string settings = "'items=[\"table_9\",\"figure_2\"]' engine.runs_at_once=1 ";
   const Finished interrupted = shell(
-      folder_, command(settings + "--out $T/0 &\n"
-                                  "until [ $(ls $T/cache/derived/stages | grep -c 'safetensors$') -ge 2 ] || "
-                                  "! kill -0 $!; do :; done; kill -INT $!; wait $!"));
+      folder, command(settings + "--out $T/0 &\n"
+                                 "until [ $(ls $T/cache/derived/stages | grep -c 'safetensors$') -ge 2 ] || "
+                                 "! kill -0 $!; do :; done; kill -INT $!; wait $!"));
   EXPECT_EQ(interrupted.status, 130);
   EXPECT_THAT(interrupted.errors, HasSubstr("add --resume"));
   const paper::Results resumed = run(settings + "--resume");
-  shell(folder_, "rm -r $T/cache/derived/stages");
+  shell(folder, "rm -r $T/cache/derived/stages");
   const paper::Results whole = run(settings);
   EXPECT_LE(stages_run(resumed), stages_run(whole) - 2);
   EXPECT_EQ(untimed(resumed), untimed(whole));
@@ -209,7 +209,7 @@ TEST_F(PaperCommand, CudaCountsAsTheCpuDoesAndKeepsItsOwnStages) {
       "authors.learner.batch=8 "
       "authors.learner.learning_rate=0 'authors.test={every=8,dialogues=4}' 'authors.bandit={warm_up=8}'";
   const paper::Results host = run(settings);
-  device_ = "cuda";
+  backend = "cuda";
   const paper::Results device = run(settings);
   EXPECT_EQ(stages_run(device), 3);
   EXPECT_EQ(untimed(device), untimed(host));
@@ -217,7 +217,7 @@ TEST_F(PaperCommand, CudaCountsAsTheCpuDoesAndKeepsItsOwnStages) {
 
 TEST_F(PaperCommand, BadInputIsNamedAndLeavesNothing) {
   const auto error_of = [&](const char* arguments) {
-    return shell(folder_, command(std::string("--out $T/run ") + arguments)).errors;
+    return shell(folder, command(std::string("--out $T/run ") + arguments)).errors;
   };
   EXPECT_THAT(error_of("items=table_3"), HasSubstr("\"table_3\", which is not one of table_2, table_7"));
   EXPECT_THAT(error_of("learners=[]"), HasSubstr("learners must not be empty"));
@@ -227,7 +227,7 @@ TEST_F(PaperCommand, BadInputIsNamedAndLeavesNothing) {
   EXPECT_THAT(error_of("default.bandit.patience=2"), HasSubstr("patience is not a known key"));
   EXPECT_THAT(error_of("default.dialogues=400"), HasSubstr("at least 5 times test.every"));
   EXPECT_THAT(error_of("authors.dialogues=2000000000 seeds=1000"), HasSubstr("too big for memory"));
-  EXPECT_FALSE(std::filesystem::exists(folder_ / "run"));
+  EXPECT_FALSE(std::filesystem::exists(folder / "run"));
 }
 
 TEST(PaperResults, ConvergenceNeedsFiveTestsWithinAPointOfTheEnd) {

@@ -87,8 +87,10 @@ void run_wave(Testbed& testbed, const Course& course, std::span<const Training> 
             specs_of(testbed.config(), trainings, users));
   Recorder recorder(wave, testbed.config().seeds, outputs);
   const Wave::Observer observer = [&](const TestRecord& record) { recorder.note(record); };
-  Progress progress(fmt::format("training {} {} runs", wave.size(), course.name), "dialogues",
-                    int64_t{wave.size()} * course.schedule.dialogues);
+  const std::string label =
+      trainings.size() == 1 ? fmt::format("{} ({})", trainings.front().system.name, trainings.front().learner)
+                            : fmt::format("{} systems ({})", trainings.size(), course.name);
+  Progress progress("training " + label, "dialogues", int64_t{wave.size()} * course.schedule.dialogues);
   while (!wave.finished()) {
     if (InterruptGuard::requested()) throw Interrupted();
     if (wave.advance(observer)) progress.set_note(wave.note());
