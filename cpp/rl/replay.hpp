@@ -70,8 +70,9 @@ struct Replay {
       decision.allowed = static_cast<uint8_t>(dialogue.tracker().allowed(task));
       dialogue.act(task, outcome.action(turn), false);
       const Ending ending = turn + 1 < outcome.turns ? Ending::kNotYet : outcome.ending;
-      decision.reward = reward_for(ending, dialogue.tracker().turn().act, plans[run].shaped_reward);
-      if (dialogue.awaits_reply() && ending != Ending::kNotYet) decision.reward = plans[run].final_reward(ending, outcome.strict);
+      decision.reward = plans[run].reward(dialogue, ending);
+      if (dialogue.awaits_reply() && ending != Ending::kNotYet)
+        decision.reward = plans[run].final_reward(ending, outcome.strict);
       step.decision = decision;
     }
     batch.turns[batch.slot(run, index)] = outcome.turns;

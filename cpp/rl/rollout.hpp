@@ -31,6 +31,11 @@ struct RunPlan {
     if (ending != Ending::kSuccess) return -1;
     return strict ? 1 : hollow_reward;
   }
+  /// For the system turn just made. Only agenda users, who have replied by now, give the shaped reward.
+  /// Others may have no pair rule, and a policy would be paid for stalling.
+  [[nodiscard]] THRONG_HD float reward(const Dialogue& dialogue, Ending ending) const {
+    return reward_for(ending, dialogue.tracker().turn().act, shaped_reward && !dialogue.awaits_reply());
+  }
 };
 
 /// All that is needed to play an episode again without the policy or the classifier.
@@ -192,7 +197,7 @@ class Player {
         dialogue.act(job_.task, static_cast<Action>(decision.action), job_.chooser == Chooser::kRule);
     if (job_.batch.steps != nullptr) {
       Step& step = job_.batch.episode(run_, index_)[turn];
-      decision.reward = reward_for(ending, dialogue.tracker().turn().act, job_.plans[run_].shaped_reward);
+      decision.reward = job_.plans[run_].reward(dialogue, ending);
       step.decision = decision;
       step.state.size = state.size;
       for (int i = 0; i < state.size; ++i) step.state.features[i] = state.features[i];
@@ -226,7 +231,8 @@ class Player {
     const Ending ending = dialogue.take_reply(job_.task, reply);
     if (ending == Ending::kNotYet) return true;
     if (job_.batch.steps != nullptr && dialogue.turns() > 0)
-      job_.batch.episode(run_, index_)[dialogue.turns() - 1].decision.reward = job_.plans[run_].final_reward(ending, dialogue.strictly_successful());
+      job_.batch.episode(run_, index_)[dialogue.turns() - 1].decision.reward =
+          job_.plans[run_].final_reward(ending, dialogue.strictly_successful());
     finish(ending);
     return false;
   }

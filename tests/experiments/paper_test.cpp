@@ -154,6 +154,8 @@ TEST_F(PaperCommand, TheSmallSettingShrunkTrainsEveryNetworkFromTheRawData) {
     EXPECT_EQ(user.description.empty(), user.role == "agen_t" || user.role == "agen_r") << user.role;
   EXPECT_THAT(read_text(folder / "0/report.html"),
               HasSubstr("A small transformer trained from scratch stands for"));
+  EXPECT_EQ(runs_with(all, "authors_shaped", "rnn_t", "gpt"),
+            runs_with(all, "authors_plain", "rnn_t", "gpt"));
 
   // Other networks, other companions and colder caches change nothing.
   const paper::Results few = run("items=figure_2 short_warm_up=[]");

@@ -121,6 +121,22 @@ TEST(ModelQueues, ReplayRebuildsWhatNetworksSaid) {
   EXPECT_GT(one_step("shared", lenient).loss, replayed.loss + 1e-3);
 }
 
+TEST(ModelQueues, OnlyAgendaUsersGiveTheShapedReward) {
+  for (const char* replay : {"none", "shared"}) {
+    const auto loss = [&](RunPlan plan, bool shaped) {
+      plan.shaped_reward = shaped;
+      Environment environment(cpu_backend(), crowd(), sample_classifier());
+      Population population(environment, authors(replay, 1), {&plan, 1});
+      population.train_round(64);
+      return population.optimizer_states()[0].loss;
+    };
+    const RunPlan agenda{7, {1}, 0.5F};
+    const RunPlan networks{7, {0, 0.3F, 0.6F, 1}, 0.5F};
+    EXPECT_GT(loss(agenda, true), loss(agenda, false));
+    EXPECT_EQ(loss(networks, true), loss(networks, false));
+  }
+}
+
 TEST(ModelQueues, ReplayResumesWhereSentencesHaveOtherNumbers) {
   TensorFile saved;
   const auto finish = [](Population& population) {

@@ -15,21 +15,30 @@ namespace throng {
 namespace paper {
 namespace {
 
-std::vector<Training> first_pass(const Config& config, const Course& course) {
+Training training_of(const Testbed& testbed, const Course& course, const std::string& learner,
+                     const Recipe& system) {
+  const auto follows_agenda = [&](const std::string& role) { return testbed.follows_agenda(role); };
+  return {system, learner, course.bandit,
+          learner.ends_with("_shaped") && std::ranges::any_of(system.users, follows_agenda)};
+}
+
+std::vector<Training> first_pass(const Testbed& testbed, const Course& course) {
   std::vector<Training> trainings;
   for (const std::string& learner : course.learners) {
-    for (const Recipe& system : config.needs.systems) trainings.push_back({system, learner, course.bandit});
+    for (const Recipe& system : testbed.config().needs.systems)
+      trainings.push_back(training_of(testbed, course, learner, system));
   }
   return trainings;
 }
 
 /// Needs the first pass's results.
-std::vector<Training> short_pass(const Config& config, const Course& course, const Results& results) {
+std::vector<Training> short_pass(const Testbed& testbed, const Course& course, const Results& results) {
+  const Config& config = testbed.config();
   std::vector<Training> trainings;
   for (const std::string& learner : course.learners) {
     if (std::ranges::count(config.short_warm_up, learner) == 0) continue;
     for (const Recipe& system : config.needs.short_systems) {
-      Training& training = trainings.emplace_back(Training{system, learner, course.bandit});
+      Training& training = trainings.emplace_back(training_of(testbed, course, learner, system));
       training.system.name += "_short";
       training.bandit.warm_up = short_warm_up(*results.find(learner, uniform_twin(system)));
     }
@@ -49,7 +58,7 @@ class Paper final : public Experiment {
     results_ = testbed_->blank_results();
     end_phase({"users", watch.seconds()});
     for (const Course& course : config_.courses)
-      static_cast<void>(stages_at_once(course, first_pass(config_, course)));
+      static_cast<void>(stages_at_once(course, first_pass(*testbed_, course)));
   }
 
   void run(Backend& backend, RunFolder& folder) override {
@@ -66,9 +75,9 @@ class Paper final : public Experiment {
                        }).users;
     }
     for (const Course& course : config_.courses)
-      train_all(course.name, course, first_pass(config_, course), folder);
+      train_all(course.name, course, first_pass(*testbed_, course), folder);
     for (const Course& course : config_.courses)
-      train_all(course.name + ", short warm-up", course, short_pass(config_, course, results_), folder);
+      train_all(course.name + ", short warm-up", course, short_pass(*testbed_, course, results_), folder);
     results_.timing.peak_bytes = static_cast<int64_t>(peak_memory(backend));
     folder.finish(results_json(results_));
   }
@@ -133,8 +142,10 @@ class Paper final : public Experiment {
     std::vector<Training> pending;
     for (const Training& training : trainings) {
       const std::string recipe = training.recipe(*testbed_, course);
+      const auto [output, is_new] = outputs.try_emplace(recipe);
+      if (!is_new) continue;
       if (auto cached = find_stage(recipe)) {
-        outputs[recipe] = std::move(*cached);
+        output->second = std::move(*cached);
       } else {
         pending.push_back(training);
       }
@@ -154,8 +165,8 @@ class Paper final : public Experiment {
       training.label(output);
       publish(output, course, folder);
     }
-    end_phase({phase, watch.seconds(), static_cast<int>(trainings.size()),
-               static_cast<int>(trainings.size() - pending.size())});
+    end_phase({phase, watch.seconds(), static_cast<int>(outputs.size()),
+               static_cast<int>(outputs.size() - pending.size())});
   }
 
   void publish(const StageOutput& output, const Course& course, const RunFolder& folder) {

@@ -79,6 +79,8 @@ Cast Testbed::cast(const Words& roles) const {
   return cast;
 }
 
+bool Testbed::follows_agenda(const std::string& role) const { return !has_networks(task_, cast({role})); }
+
 std::map<int, Words> Testbed::roles_by_test_size() const {
   std::map<int, Words> groups;
   for (const std::string& role : config_.needs.roles)

@@ -33,6 +33,7 @@ class Testbed {
   [[nodiscard]] Environment& environment() { return *environment_; }
   /// One of the task's users may play several roles.
   [[nodiscard]] Cast cast(const Words& roles) const;
+  [[nodiscard]] bool follows_agenda(const std::string& role) const;
 
   /// All that the dialogues with the needed users depend on, apart from policies and seeds.
   [[nodiscard]] const std::string& signature() const { return signature_; }

@@ -10,7 +10,6 @@
 namespace throng::paper {
 namespace {
 
-bool shaped(const Training& training) { return training.learner.ends_with("_shaped"); }
 bool sequential(const Training& training) { return training.system.kind == Strategy::Kind::kSequential; }
 /// At least one, so that asking for none does not make another stage.
 int cached_policies(const Config& config) { return std::max(config.policies, 1); }
@@ -22,7 +21,7 @@ std::vector<RunSpec> specs_of(const Config& config, std::span<const Training> tr
     Strategy strategy{training.system.name, training.system.kind, {}};
     for (const std::string& user : training.system.users) strategy.users.push_back(position_of(cast, user));
     for (int seed = 0; seed < config.seeds; ++seed)
-      specs.push_back({strategy, training.bandit, config.first_seed + seed, shaped(training), false});
+      specs.push_back({strategy, training.bandit, config.first_seed + seed, training.shaped, false});
   }
   return specs;
 }
@@ -102,8 +101,8 @@ void run_wave(Testbed& testbed, const Course& course, std::span<const Training> 
 
 std::string Training::recipe(const Testbed& testbed, const Course& course) const {
   std::string text = fmt::format(
-      "training {} {} {} {} {}\n{}{}", index_of(system.kind), join(system.users, "+"), system.sampled,
-      shaped(*this), cached_policies(testbed.config()), course.signature, testbed.final_test_signature());
+      "training {} {} {} {} {}\n{}{}", index_of(system.kind), join(system.users, "+"), system.sampled, shaped,
+      cached_policies(testbed.config()), course.signature, testbed.final_test_signature());
   if (Strategy::is_bandit(system.kind))
     text += fmt::format("\n{} {} {} {}", bandit.warm_up, bandit.tau, bandit.exploration, bandit.reset_every);
   return text;

@@ -9,6 +9,7 @@ struct Training {
   Recipe system;
   std::string learner;
   BanditSettings bandit;
+  bool shaped = false;  ///< False too if none of its users gives that reward.
 
   /// For the stage cache. It leaves out the names, which `label` gives to an output.
   [[nodiscard]] std::string recipe(const Testbed& testbed, const Course& course) const;
