@@ -31,10 +31,8 @@ struct Ledger {
 
 class Must final : public Experiment {
  public:
-  /// An absent `[models]` stays out of the resolved config, so that runs saved without one can be resumed.
   explicit Must(const Settings& settings)
-      : config_(MustConfig::read(settings)),
-        kinds_(settings.has("models") ? UserKinds(settings.section("models")) : UserKinds()) {}
+      : config_(MustConfig::read(settings)), kinds_(settings.section("models")) {}
 
   void prepare(Backend& backend, const Path& data) override {
     task_ = Task::load(config_.task, data);
