@@ -51,7 +51,7 @@ Words user_names() {
 }
 
 Temper load_user(const std::string& name) {
-  const bool is_path = name.ends_with(".toml");
+  const bool is_path = lower_case(name).ends_with(".toml");
   if (!is_path) {
     const Words names = user_names();
     require(std::ranges::count(names, name) > 0,

@@ -270,7 +270,7 @@ TEST_F(Multidomain, BadInputIsNamed) {
   expect_error(eval + "rule --users nobody", "choose from agenda, ");
   expect_error(eval + "rule --goals tests", "choose from generated, ");
   expect_error(eval + "rule --data $T", "throng data fetch convlab2");
-  expect_error("echo patience=21 >$T/u.toml;" + eval + "rule --users $T/u.toml", "patience");
+  expect_error("echo patience=21 >$T/u.TOML;" + eval + "rule --users $T/u.TOML", "patience");
   const std::string run = "throng run configs/multiwoz/ppo.toml --device cpu --out $T/run ";
   expect_error(run + "held_out=agenda", "repeats the user");
   expect_error(run + "held_out=terse strategies=single:terse", "names \"terse\"");
