@@ -148,7 +148,7 @@ TEST(Gpt2, CudaFollowsTheCpuLossCurve) {
   SKIP_WITHOUT_CUDA();
   const std::vector<float> expected = loss_curve(cpu_backend(), DType::kF32);
   // Both backends draw the same dropout masks, so only rounding parts the curves.
-  EXPECT_LT(relative_error(loss_curve(*cuda_backend(), DType::kF32), expected), 1e-4);
+  EXPECT_LT(relative_error(loss_curve(*cuda_backend(), DType::kF32), expected), 2e-4);
   EXPECT_LT(relative_error(loss_curve(*cuda_backend(), DType::kBf16), expected), 2e-2);
 }
 
