@@ -1,6 +1,7 @@
 #include "rl/evaluation.hpp"
 
 #include "rl/policy_file.hpp"
+#include "rl/population.hpp"
 
 namespace throng {
 
@@ -15,7 +16,6 @@ Evaluation evaluate(Environment& environment, const TestedPolicy& policy, const 
   const int count = trial.dialogues * trial.cast.size;
   const Buffer<RunPlan> plans(backend, std::vector{RunPlan{.seed = trial.seed}});
   const Buffer<float> weights(backend, policy.weights);
-  const Buffer<Tally> tallies(backend, trial.cast.size);
   const Buffer<Outcome> outcomes(backend, trial.keep_outcomes ? count : 0);
   const Buffer<Replies> replies(backend,
                                 has_networks(environment.book().task(), trial.cast) ? outcomes.size() : 0);
@@ -26,15 +26,12 @@ Evaluation evaluate(Environment& environment, const TestedPolicy& policy, const 
   job.weights = policy.weights.empty() ? nullptr : weights.data();
   job.chooser = policy.chooser;
   job.stream = Stream::kFinalTest;
-  job.count = count;
-  job.per_user = trial.dialogues;
-  job.tallies = tallies.data();
   job.outcomes = trial.keep_outcomes ? outcomes.data() : nullptr;
   job.replies = replies.size() > 0 ? replies.data() : nullptr;
-  environment.play(job);
+  const std::vector<Tally> tallies = play_test(environment, job, trial.dialogues);
 
   Evaluation evaluation{trial, policy.chooser == Chooser::kRule, {}, outcomes.download(), replies.download()};
-  for (const Tally& tally : tallies.download()) evaluation.scores.push_back(Score::of(tally));
+  for (const Tally& tally : tallies) evaluation.scores.push_back(Score::of(tally));
   return evaluation;
 }
 
