@@ -123,13 +123,13 @@ class Preparer {
 
   /// The token comes from the span as a model's output would be read, and the pointer from the belief itself.
   void describe_matches(PreparedTurn& turn, const State& belief, const std::vector<Act>& acts) const {
-    const std::string& domain = turn.domains[turn.domains.size() > 1 ? 1 : 0];
+    const std::string& domain = turn.queried_domain();
     const State parsed = parse_belief_span(turn.belief);
     const Slots* read = lookup(parsed, domain);
     const Slots* held = lookup(belief, domain);
     const bool agree = read != nullptr && held != nullptr && *read == *held;
     const int match_class = database_.match_class(domain, parsed);
-    turn.matches = match_class < 0 ? "[db_nores]" : fmt::format("[db_{}]", match_class);
+    turn.matches = matches_token(match_class);
     turn.pointer = pointer_of(agree ? match_class : database_.match_class(domain, belief), acts);
   }
 
@@ -139,6 +139,10 @@ class Preparer {
 };
 
 }  // namespace
+
+std::string matches_token(int match_class) {
+  return match_class < 0 ? "[db_nores]" : fmt::format("[db_{}]", match_class);
+}
 
 std::string CorpusIdentity::hash() const {
   std::string hashes;

@@ -7,6 +7,9 @@
 
 namespace throng::multiwoz {
 
+/// The token for a result of `DamdDatabase::match_class`.
+std::string matches_token(int match_class);
+
 struct PreparedTurn {
   std::string user;
   std::string response;
@@ -18,6 +21,8 @@ struct PreparedTurn {
   std::string pointer;
   State state;  ///< As annotated, not cleaned.
 
+  /// The domain that `matches` describes.
+  [[nodiscard]] const std::string& queried_domain() const { return domains[domains.size() > 1 ? 1 : 0]; }
   /// Whether the system made a booking, or said that one failed.
   [[nodiscard]] bool tries_booking() const { return !pointer.ends_with("0,0"); }
 };

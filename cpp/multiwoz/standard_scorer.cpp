@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/error.hpp"
+#include "core/parallel.hpp"
 #include "multiwoz/fuzzy.hpp"
 #include "multiwoz/judge.hpp"
 #include "multiwoz/standard_text.hpp"
@@ -276,20 +277,11 @@ Scores standard_scores(const PreparedCorpus& corpus, const Predictions& predicti
   StandardScorer scorer(corpus, options, gold_state, without_domains > 0);
   scores.verdicts.resize(dialogues.size());
   std::vector<std::set<std::string>> dropped(dialogues.size());
-  std::vector<std::exception_ptr> errors(dialogues.size());
-#pragma omp parallel for schedule(dynamic, 16)
-  for (size_t i = 0; i < dialogues.size(); ++i) {
-    try {
-      scores.verdicts[i] = scorer.judge(*dialogues[i], predictions[i].second, dropped[i]);
-    } catch (...) {
-      errors[i] = std::current_exception();
-    }
-  }
+  parallel_for(dialogues.size(), [&](size_t i) {
+    scores.verdicts[i] = scorer.judge(*dialogues[i], predictions[i].second, dropped[i]);
+  });
   std::set<std::string> unknown;
-  for (size_t i = 0; i < dialogues.size(); ++i) {
-    if (errors[i]) std::rethrow_exception(errors[i]);
-    unknown.merge(dropped[i]);
-  }
+  for (std::set<std::string>& names : dropped) unknown.merge(names);
   if (!unknown.empty()) {
     scores.warnings.push_back("unknown placeholders are dropped: " +
                               join(Words(unknown.begin(), unknown.end())));

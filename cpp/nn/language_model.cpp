@@ -5,6 +5,8 @@
 
 #include "core/error.hpp"
 #include "data/hub.hpp"
+#include "text/regex.hpp"
+#include "text/words.hpp"
 
 namespace throng {
 
@@ -56,6 +58,36 @@ void LanguageModel::compact(std::vector<std::vector<int32_t>>& sequences) {
     weights.file.put_floats(name, {std::ssize(kept), width}, rows);
   }
   config.vocabulary = static_cast<int>(kept.size());
+}
+
+void LanguageModel::adapt(std::span<const AddedToken> added, bool drop_unused,
+                          std::span<const std::string> words) {
+  static const Regex punctuation(R"([\[\]_<>])");
+  std::vector<std::vector<int32_t>> spellings;
+  for (const AddedToken& token : added)
+    spellings.push_back(
+        tokenizer.encode(" " + join(split_at_spaces(punctuation.replace_all(token.text, " ")))));
+  if (drop_unused) {
+    for (const std::string& word : words) spellings.push_back(tokenizer.encode(word));
+    compact(spellings);
+  }
+  add_tokens(added, 0);
+  // Some models pad their embedding with rows that stand for no token.
+  if (weights.config.vocabulary > tokenizer.size()) weights.resize_vocabulary(tokenizer.size(), 0);
+  const Gpt2Config& config = weights.config;
+  const int64_t width = config.width;
+  for (const std::string& name : std::set<std::string>{"transformer.wte.weight", config.output_name()}) {
+    std::vector<float> rows = weights.file.floats(name, {config.vocabulary, width});
+    for (size_t i = 0; i < added.size(); ++i) {
+      const int32_t id = tokenizer.id(added[i].text);
+      for (int64_t col = 0; col < width; ++col) {
+        float sum = 0;
+        for (const int32_t piece : spellings[i]) sum += rows[piece * width + col];
+        rows[id * width + col] = sum / static_cast<float>(spellings[i].size());
+      }
+    }
+    weights.file.put_floats(name, {config.vocabulary, width}, rows);
+  }
 }
 
 }  // namespace throng

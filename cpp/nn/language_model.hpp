@@ -26,6 +26,9 @@ struct LanguageModel {
   /// Cuts the vocabulary down to what `sequences` need, and renumbers their tokens. The result is an ordinary
   /// GPT-2 that can still read any text.
   void compact(std::vector<std::vector<int32_t>>& sequences);
+  /// Adds tokens and, if `drop_unused`, drops those that `words` do not need. An added token starts as the
+  /// mean of the words in its name: rows that all start near the vocabulary's mean take long to tell apart.
+  void adapt(std::span<const AddedToken> added, bool drop_unused, std::span<const std::string> words);
 };
 
 }  // namespace throng

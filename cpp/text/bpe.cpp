@@ -15,6 +15,10 @@ constexpr std::string_view kSpace = R"(\t-\r\x{85}\p{Z})";
 
 /// The run of white space at one end of `text`, which may be empty.
 size_t space_at(std::string_view text, bool end) {
+  // Most runs end at a visible ASCII character after one space at most, and need no search.
+  const auto inward = [&](size_t steps) { return text[end ? text.size() - 1 - steps : steps]; };
+  const size_t spaces = !text.empty() && inward(0) == ' ' ? 1 : 0;
+  if (spaces == text.size() || (inward(spaces) > ' ' && inward(spaces) <= '~')) return spaces;
   static const Regex runs(fmt::format("[{}]+", kSpace));
   const std::vector<std::string_view> found = runs.find_all(text);
   if (found.empty()) return 0;
@@ -156,6 +160,10 @@ std::string BpeTokenizer::decode(std::span<const int32_t> ids) const {
   if (valid_utf8_length(text) == text.size()) return text;
   using nlohmann::json;  // Its writer replaces ill-formed bytes in the way that Unicode recommends.
   return json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace)).get<std::string>();
+}
+
+bool BpeTokenizer::is_added(int32_t id) const {
+  return std::ranges::count(added_[static_cast<unsigned char>(bytes(id)[0])], id, &Added::id) > 0;
 }
 
 const std::string& BpeTokenizer::bytes(int32_t id) const {

@@ -57,6 +57,7 @@ class BpeTokenizer {
   [[nodiscard]] std::string decode(std::span<const int32_t> ids) const;
 
   [[nodiscard]] int size() const { return static_cast<int>(tokens_.size()); }
+  [[nodiscard]] bool is_added(int32_t id) const;
   /// The bytes that a token stands for.
   [[nodiscard]] const std::string& bytes(int32_t id) const;
   /// The id of the token with exactly these bytes, which must exist.

@@ -6,6 +6,7 @@
 #include "core/random.hpp"
 #include "multiwoz/prepare.hpp"
 #include "nn/language_model.hpp"
+#include "rlhf/preferences.hpp"
 #include "ubar/format.hpp"
 
 namespace throng::ubar {
@@ -32,5 +33,9 @@ struct BaseModel {
 
 /// The model with UBAR's added tokens. Its tokenizer does not depend on `seed`.
 LanguageModel base_model(const BaseModel& source, const Dialogues& training, uint64_t seed);
+
+/// Fails, naming its line, at the first preference whose prompt does not end with `<sos_a>` or whose chosen
+/// reply is not well formed. A rejected reply may be anything that a model could write.
+void check_preferences(const Format& format, std::span<const rlhf::Preference> preferences);
 
 }  // namespace throng::ubar

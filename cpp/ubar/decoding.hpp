@@ -17,7 +17,9 @@ enum class Setting : uint8_t {
 };
 
 struct Decoded {
-  std::vector<Conversation> conversations;  ///< As the model saw and wrote them.
+  /// As the model saw and wrote them. A reply starts after `<sos_a>` in every setting. One that ran into its
+  /// limit is followed by an `<eos_r>` that is not part of it.
+  std::vector<Conversation> conversations;
   /// For either scorer. They have states in the end-to-end setting only.
   multiwoz::Predictions predictions;
   int64_t turns = 0;

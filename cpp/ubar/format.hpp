@@ -41,6 +41,7 @@ class Format {
   [[nodiscard]] int window() const;
   [[nodiscard]] int32_t opens(Span span) const { return markers_[2 * static_cast<size_t>(span)]; }
   [[nodiscard]] int32_t closes(Span span) const { return markers_[2 * static_cast<size_t>(span) + 1]; }
+  [[nodiscard]] bool is_marker(int32_t token) const;
 
   /// Words as they stand inside a span: each carries the space before it.
   [[nodiscard]] Tokens words(std::string_view text) const;
@@ -48,6 +49,8 @@ class Format {
   void append(Span span, std::string_view text, Tokens& tokens) const;
   /// Text that the tokenizer encodes to the same tokens, if it gave them. Added tokens stand between spaces.
   [[nodiscard]] std::string text(TokenSpan tokens) const;
+  /// The same without markers or spare spaces, as the corpus has it and the scorers read it.
+  [[nodiscard]] std::string plain(TokenSpan tokens) const;
 
   struct ReplyParts {
     TokenSpan acts;

@@ -1,10 +1,10 @@
 #include <gtest/gtest.h>
 
 #include "data/folders.hpp"
+#include "nn/language_model.hpp"
 #include "rl/transcript.hpp"
 #include "support/environment.hpp"
 #include "support/tasks.hpp"
-#include "users/gpt/pretrained.hpp"
 #include "users/gpt/training.hpp"
 #include "users/kinds.hpp"
 #include "users/simulated_corpus.hpp"
@@ -216,7 +216,8 @@ TEST(GptKind, StartsAddedTokensFromTheWordsInTheirNames) {
                        rows.begin() + 8L * (model.tokenizer.id(token) + 1));
   };
   for (const bool compact : {false, true}) {
-    const LanguageModel model = adapted(start, {" goodbye"}, added_tokens(sample_task().schema), compact);
+    LanguageModel model = start;
+    model.adapt(added_tokens(sample_task().schema), compact, Words{" goodbye"});
     EXPECT_EQ(row(model, " [goodbye]"), row(start, " goodbye"));
     EXPECT_NE(row(model, " [eos_goal]"), row(model, " [eos_utt]"));
     EXPECT_EQ(model.tokenizer.encode(" zebra").size() > 1, compact);

@@ -395,5 +395,6 @@ std::vector<float> Generator::next_logits(std::span<const int32_t> prompt) {
 void Generator::clear_cache() { engine_->clear_cache(); }
 void Generator::forget_drafts() { engine_->forget_drafts(); }
 const GeneratorCounts& Generator::counts() const { return engine_->counts; }
+const GeneratorOptions& Generator::options() const { return engine_->options; }
 
 }  // namespace throng

@@ -85,6 +85,8 @@ class Generator {
   /// Drops what drafts have learnt from earlier replies, which otherwise outlives a change of weights.
   void forget_drafts();
   [[nodiscard]] const GeneratorCounts& counts() const;
+  /// With its defaults filled in.
+  [[nodiscard]] const GeneratorOptions& options() const;
 
  private:
   class Engine;

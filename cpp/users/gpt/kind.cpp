@@ -127,7 +127,8 @@ class GptKind final : public UserKind {
     const uint64_t seed = key(kWeights).bits;
     LanguageModel model = settings_.scratch
                               ? LanguageModel::from_scratch(*settings_.scratch, words, added, seed)
-                              : adapted(pretrained_.model(), words, added, settings_.compact_vocabulary);
+                              : pretrained_.model();
+    if (!settings_.scratch) model.adapt(added, settings_.compact_vocabulary, words);
     Gpt2Config& config = model.weights.config;
     config.embedding_dropout = config.attention_dropout = config.residual_dropout = settings_.dropout;
     return model;

@@ -21,10 +21,4 @@ class Pretrained {
   std::optional<LanguageModel> model_;
 };
 
-/// Adds tokens and, if `compact`, drops those that `words` do not need. An added token starts as the mean of
-/// the words in its name: rows that all start near the vocabulary's mean take much of a short stage to tell
-/// apart.
-LanguageModel adapted(LanguageModel model, const Words& words, const std::vector<AddedToken>& added,
-                      bool compact);
-
 }  // namespace throng::gpt
