@@ -48,7 +48,8 @@ Words warnings(const std::vector<Entrant>& entrants) {
   constexpr std::pair<const char*, const char*> kConditions[] = {{"/simulator_version", "simulators"},
                                                                  {"/task", "tasks or users"},
                                                                  {"/classifier", "act classifiers"},
-                                                                 {"/vocabulary", "vocabularies"}};
+                                                                 {"/vocabulary", "vocabularies"},
+                                                                 {"/corpus/hash", "corpora"}};
   Words differing;
   for (const auto& [pointer, name] : kConditions) {
     std::set<std::string> values;

@@ -62,6 +62,13 @@ Cell difference_cell(const Interval& interval, int decimals) {
   return cell;
 }
 
+Cell beside_paper(Cell cell, std::optional<double> published, int decimals) {
+  if (!published) return cell;
+  cell.asides.push_back(fmt::format("paper {:.{}f}", *published, decimals));
+  cell.numbers.emplace_back("paper", *published);
+  return cell;
+}
+
 std::string interval_words(size_t seeds) {
   return seeds > 1 ? fmt::format("mean of {} seeds ± 95% interval", seeds)
                    : "one seed ± 95% interval of the test alone";

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,8 @@ Cell mean_cell(const BySeed& by_seed, int decimals = 1);
 Cell success_cell(const BySeed& success, const BySeed& strict);
 /// Such as "+0.5 ± 0.6".
 Cell difference_cell(const Interval& interval, int decimals);
+/// Adds the paper's figure to a cell, if there is one.
+Cell beside_paper(Cell cell, std::optional<double> published, int decimals = 1);
 /// With a plus or a minus sign, unless it shows as zero.
 std::string signed_number(double value, int decimals);
 /// Such as "mean of 32 seeds ± 95% interval".

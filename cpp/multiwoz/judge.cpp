@@ -1,13 +1,12 @@
 #include "multiwoz/judge.hpp"
 
 #include "core/error.hpp"
-#include "core/random.hpp"
+#include "experiments/bootstrap.hpp"
 #include "multiwoz/cleaner.hpp"
+#include "multiwoz/tally.hpp"
 
 namespace throng::multiwoz {
 namespace {
-
-constexpr int kResamples = 1000;
 
 bool includes(const Venues& all, const Venues& some) {
   return std::includes(all.begin(), all.end(), some.begin(), some.end());
@@ -43,46 +42,6 @@ std::string mismatch_of(const std::string& domain, const DomainGoal& goal,
   });
   if (rules.strict ? wrong == 0 : wrong < std::ssize(offer)) return "";
   return fmt::format("the goal rules out {} of {} offered", wrong, offer.size());
-}
-
-/// The counts of some dialogues, from which every figure follows.
-struct Tally {
-  int informed = 0;
-  int succeeded = 0;
-  BleuCounts bleu;
-};
-
-using Figures = std::array<double, 4>;
-
-/// Inform, success, BLEU and the combined score of `tallies`, with percentile intervals.
-std::array<Interval, 4> bootstrap(const std::vector<Tally>& tallies, double (BleuCounts::*bleu)() const) {
-  const int size = static_cast<int>(tallies.size());
-  const auto figures = [&](auto pick) {
-    Tally sum;
-    for (int i = 0; i < size; ++i) {
-      const Tally& tally = tallies[pick(i)];
-      sum.informed += tally.informed;
-      sum.succeeded += tally.succeeded;
-      if (bleu != nullptr) sum.bleu += tally.bleu;
-    }
-    const double inform = 100.0 * sum.informed / size;
-    const double success = 100.0 * sum.succeeded / size;
-    const double score = bleu != nullptr ? (sum.bleu.*bleu)() : 0;
-    return Figures{inform, success, score, (inform + success) / 2 + score};
-  };
-  std::array<std::vector<double>, 4> samples;
-  for (int resample = 0; resample < kResamples; ++resample) {
-    const RandomKey key = RandomKey::from_seed(0).at(resample);
-    const Figures sample = figures([&](int i) { return key.at(i).below(size); });
-    for (size_t k = 0; k < sample.size(); ++k) samples[k].push_back(sample[k]);
-  }
-  const Figures whole = figures([](int i) { return i; });
-  std::array<Interval, 4> intervals;
-  for (size_t k = 0; k < whole.size(); ++k) {
-    std::sort(samples[k].begin(), samples[k].end());
-    intervals[k] = {whole[k], samples[k][kResamples / 40], samples[k][kResamples - 1 - kResamples / 40]};
-  }
-  return intervals;
 }
 
 }  // namespace
@@ -159,22 +118,24 @@ void summarize(Scores& scores, double (BleuCounts::*bleu)() const) {
   std::vector<Tally> whole;
   Ordered<std::vector<Tally>> by_domain;
   for (const DialogueVerdict& verdict : scores.verdicts) {
-    whole.push_back({verdict.informs() ? 1 : 0, verdict.succeeds() ? 1 : 0, verdict.bleu});
+    whole.push_back({1, verdict.informs() ? 1 : 0, verdict.succeeds() ? 1 : 0, verdict.bleu});
     for (const DomainVerdict& part : verdict.domains) {
       entry(by_domain, part.domain)
-          .push_back({part.mismatch.empty() ? 1 : 0, verdict.informs() && part.missing.empty() ? 1 : 0, {}});
+          .push_back({1, part.mismatch.empty() ? 1 : 0, verdict.informs() && part.missing.empty() ? 1 : 0});
     }
   }
-  const auto figures = bootstrap(whole, bleu);
-  scores.inform = figures[0];
-  scores.success = figures[1];
-  scores.bleu = figures[2];
-  scores.combined = figures[3];
+  const auto figures_of = [bleu](const Tally& sum) { return sum.figures(bleu); };
+  const auto figures = bootstrap(whole, figures_of);
+  scores.inform = figures[0].interval();
+  scores.success = figures[1].interval();
+  scores.bleu = figures[2].interval();
+  scores.combined = figures[3].interval();
   std::sort(by_domain.begin(), by_domain.end(),
             [](const auto& a, const auto& b) { return a.first < b.first; });
   for (const auto& [domain, tallies] : by_domain) {
-    const auto rates = bootstrap(tallies, nullptr);
-    entry(scores.domains, domain) = {static_cast<int>(tallies.size()), rates[0], rates[1]};
+    const auto rates = bootstrap(tallies, figures_of);
+    entry(scores.domains, domain) = {static_cast<int>(tallies.size()), rates[0].interval(),
+                                     rates[1].interval()};
   }
 }
 

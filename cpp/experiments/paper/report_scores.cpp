@@ -96,11 +96,4 @@ int runs_never_converged(const System& system) {
   return static_cast<int>(std::ranges::count(system.runs, 0, &Run::converged_at));
 }
 
-Cell beside_paper(Cell cell, std::optional<double> published, int decimals) {
-  if (!published) return cell;
-  cell.asides.push_back(fmt::format("paper {:.{}f}", *published, decimals));
-  cell.numbers.emplace_back("paper", *published);
-  return cell;
-}
-
 }  // namespace throng::paper

@@ -1,7 +1,6 @@
 // The paper's names for users and systems, and their scores seed by seed.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "experiments/paper/results.hpp"
@@ -34,8 +33,5 @@ BySeed final_rate(const Results& results, const System& system, const Words& use
 /// A run that never converged counts as taking all its dialogues. The system must have curves.
 BySeed dialogues_to_converge(const System& system);
 int runs_never_converged(const System& system);
-
-/// Adds the paper's figure to a cell, if there is one.
-Cell beside_paper(Cell cell, std::optional<double> published, int decimals = 1);
 
 }  // namespace throng::paper

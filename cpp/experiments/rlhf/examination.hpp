@@ -12,7 +12,7 @@ namespace throng::rlhf {
 class Examination {
  public:
   /// Reads the `[test]` table. `users` are those that crowd systems train with; the first is the paper's.
-  Examination(const Settings& test, std::vector<std::string> users);
+  Examination(const Settings& test, const std::vector<std::string>& users);
   ~Examination();
 
   /// Checks whatever the tests will read. The workshop must outlive the stages.
