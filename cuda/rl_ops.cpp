@@ -1,5 +1,6 @@
 #include "cuda/backend.hpp"
 #include "cuda/multidomain_ops.hpp"
+#include "cuda/online_ops.hpp"
 #include "kernels/credit.hpp"
 #include "kernels/policy_gradient.hpp"
 #include "kernels/policy_step.hpp"
@@ -33,10 +34,12 @@ class CudaRlOps final : public RlOps {
     kernels::policy_step(job, minibatch, stream_);
   }
   multidomain::Ops& multidomain() override { return *multidomain_; }
+  ubar::OnlineOps& online() override { return *online_; }
 
  private:
   cudaStream_t stream_;
   std::shared_ptr<multidomain::Ops> multidomain_ = make_multidomain_ops(stream_);
+  std::shared_ptr<ubar::OnlineOps> online_ = make_online_ops(stream_);
 };
 
 }  // namespace

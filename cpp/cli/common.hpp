@@ -24,6 +24,7 @@ struct CommonOptions {
 void add_data_command(CLI::App& app);
 void add_prepare_command(CLI::App& data);
 void add_score_command(CLI::App& app);
+void add_predict_command(CLI::App& app);
 void add_generate_command(CLI::App& app);
 
 void add_bench_command(CLI::App& app);

@@ -26,6 +26,8 @@ struct EvalOptions : CommonOptions {
   std::string models;
   std::string transcripts;
   std::string goals;
+  std::string hearing;
+  std::string dtype;
   bool no_cache = false;
   bool language = false;
 };
@@ -110,9 +112,11 @@ void eval(const EvalOptions& options) {
     require(options.classifier.empty() && options.models.empty() && !options.no_cache && !options.language,
             "--classifier, --models, --no-cache and --language do not apply to --task multiwoz");
     return eval_multiwoz(options, {options.policy, options.users, options.goals, options.dialogues,
-                                   options.seed, options.transcripts});
+                                   options.seed, options.transcripts, options.hearing, options.dtype});
   }
   require(options.goals.empty(), "--goals applies to --task multiwoz only");
+  require(options.hearing.empty() && options.dtype.empty(),
+          "--hearing and --dtype apply to --task multiwoz only");
   const auto backend = options.open_backend();
   Task task = Task::load(options.task, options.data_folder());
   const TestedPolicy policy = TestedPolicy::named(options.policy, task);
@@ -161,8 +165,15 @@ void add_eval_command(CLI::App& app) {
                      "For multiwoz: generated (the default), test, test-plain and so on");
   command
       .add_option("--policy", options->policy,
-                  "A checkpoint file, rule or random; for multiwoz also tell-all")
+                  "A checkpoint file, rule or random; for multiwoz also tell-all, or a UBAR model's folder")
       ->required();
+  command
+      .add_option(
+          "--hearing", options->hearing,
+          "For a UBAR model: text (the default) counts an act only if the response has its placeholder; "
+          "acts counts all")
+      ->check(CLI::IsMember({"text", "acts"}));
+  command.add_option("--dtype", options->dtype, "For a UBAR model: fp32 (the default), or on a GPU bf16");
   command
       .add_option("--users", options->users,
                   "Names with commas between; by default all that need no training")

@@ -8,6 +8,7 @@
 #include "multidomain/network.hpp"
 #include "multidomain/transcript.hpp"
 #include "report/text_table.hpp"
+#include "ubar/online_folder.hpp"
 
 namespace throng::cli {
 namespace {
@@ -55,8 +56,15 @@ void eval_multiwoz(const CommonOptions& common, const MultiwozEval& options) {
   const std::map<std::string, Script> scripts{
       {"rule", Script::kRule}, {"tell-all", Script::kTellAll}, {"random", Script::kRandom}};
   const bool scripted = scripts.contains(options.policy);
-  require(scripted || std::filesystem::is_regular_file(options.policy),
-          "--policy takes rule, tell-all, random or a checkpoint, and there is no file {}", options.policy);
+  const bool speaks = !scripted && std::filesystem::is_directory(options.policy);
+  require(
+      scripted || speaks || std::filesystem::is_regular_file(options.policy),
+      "--policy takes rule, tell-all, random, a checkpoint or a UBAR model's folder, and there is no file {}",
+      options.policy);
+  require(speaks || (options.hearing.empty() && options.dtype.empty()),
+          "--hearing and --dtype apply to a UBAR model's folder only");
+  const std::string hearing = options.hearing.empty() ? "text" : options.hearing;
+  const std::string dtype = options.dtype.empty() ? "fp32" : options.dtype;
   const std::string goals = options.goals.empty() ? multidomain::goal_source_names().front() : options.goals;
   multidomain::Trial trial{multidomain::goal_source(goals),
                            {},
@@ -75,7 +83,7 @@ void eval_multiwoz(const CommonOptions& common, const MultiwozEval& options) {
 
   const auto backend = common.open_backend();
   std::optional<multidomain::Network> network;
-  if (!scripted) network = multidomain::Network::load(*backend, options.policy);
+  if (!scripted && !speaks) network = multidomain::Network::load(*backend, options.policy);
   const auto world = multidomain::World::load(common.data_folder());
   fmt::print(stderr, "policy: {}\n", options.policy);
   if (trial.goals.split != multidomain::GoalSource::kGenerated) {
@@ -83,24 +91,36 @@ void eval_multiwoz(const CommonOptions& common, const MultiwozEval& options) {
     if (options.dialogues > distinct)
       fmt::print(stderr, "note: the {} goals repeat; intervals hold for these goals only\n", distinct);
   }
-  const multidomain::Simulator simulator(*backend, world);
-  multidomain::ActionLog log;
-  const multidomain::Verdicts verdicts = scripted
-                                             ? simulator.play(scripts.at(options.policy), trial)
-                                             : play(simulator, *network, trial, transcribe ? &log : nullptr);
-  if (transcribe) {
-    const multidomain::Transcriber transcriber(world, common.data_folder());
+  multidomain::Verdicts verdicts;
+  const auto write_transcripts = [&](const auto& transcript_of) {
     std::string text;
     for (int user = 0; user < std::ssize(users); ++user) {
-      for (int index = 0; index < options.dialogues; ++index) {
+      for (int index = 0; index < options.dialogues; ++index)
+        text += fmt::format("# {}, dialogue {}\n{}\n", users[user], index, transcript_of(user, index).text());
+    }
+    write_atomically(options.transcripts, text);
+  };
+  if (speaks) {
+    fmt::print(stderr, "hearing: {}\n", hearing);
+    const ubar::Tested tested =
+        ubar::test_folder(*backend, world, common.data_folder(), trial,
+                          {options.policy, dtype, ubar::hearing_named(hearing), transcribe});
+    verdicts = tested.verdicts;
+    if (transcribe) write_transcripts([&](int user, int index) { return tested.transcripts[user][index]; });
+  } else {
+    const multidomain::Simulator simulator(*backend, world);
+    multidomain::ActionLog log;
+    verdicts = scripted ? simulator.play(scripts.at(options.policy), trial)
+                        : play(simulator, *network, trial, transcribe ? &log : nullptr);
+    if (transcribe) {
+      const multidomain::Transcriber transcriber(world, common.data_folder());
+      write_transcripts([&](int user, int index) {
         const multidomain::System system =
             scripted ? scripted_system(world.tables(), scripts.at(options.policy))
                      : recorded_system(world.tables(), network->shape().encoding, log[user][index]);
-        text += fmt::format("# {}, dialogue {}\n{}\n", users[user], index,
-                            transcriber.transcript(trial, user, index, system).text());
-      }
+        return transcriber.transcript(trial, user, index, system);
+      });
     }
-    write_atomically(options.transcripts, text);
   }
 
   std::vector<Scores> scores;
@@ -112,6 +132,7 @@ void eval_multiwoz(const CommonOptions& common, const MultiwozEval& options) {
               {"goals", goals},
               {"simulator_version", multidomain::kVersion},
               {"data", world.hash()}});
+  if (speaks) out.update({{"hearing", hearing}, {"dtype", dtype}});
   fmt::print("{}\n", out.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 

@@ -13,6 +13,9 @@ struct MultiwozEval {
   int dialogues;
   int64_t seed;
   std::string transcripts;
+  /// These two are for a UBAR model, and empty for the default.
+  std::string hearing;
+  std::string dtype;
 };
 
 void eval_multiwoz(const CommonOptions& common, const MultiwozEval& options);

@@ -15,6 +15,7 @@ int dispatch(int argc, char** argv) {
   throng::cli::add_run_command(app);
   throng::cli::add_eval_command(app);
   throng::cli::add_report_command(app);
+  throng::cli::add_predict_command(app);
   throng::cli::add_score_command(app);
   throng::cli::add_data_command(app);
   throng::cli::add_generate_command(app);

@@ -1,13 +1,17 @@
-// `throng score` and `throng data prepare`: MultiWOZ's corpus scores and its pre-processing.
+// `throng score`, `throng predict` and `throng data prepare`: MultiWOZ's corpus scores, a UBAR model's
+// responses to score, and the pre-processing.
 #include "multiwoz/score.hpp"
 
 #include <CLI/CLI.hpp>
+#include <map>
 
 #include "cli/common.hpp"
 #include "core/error.hpp"
 #include "data/corpora.hpp"
 #include "data/folders.hpp"
 #include "multiwoz/output.hpp"
+#include "ubar/decoding.hpp"
+#include "ubar/online_folder.hpp"
 
 namespace throng::cli {
 namespace {
@@ -76,6 +80,51 @@ void score(const ScoreOptions& options) {
                                               : scores_text(scores, corpus.identity, options.failures));
 }
 
+const std::map<std::string, ubar::Setting>& settings() {
+  static const std::map<std::string, ubar::Setting> all{{"response", ubar::Setting::kResponse},
+                                                        {"policy", ubar::Setting::kPolicy},
+                                                        {"end-to-end", ubar::Setting::kEndToEnd}};
+  return all;
+}
+
+struct PredictOptions {
+  CorpusOptions corpus;
+  std::string model;
+  std::string out;
+  std::string setting = "end-to-end";
+  std::string dtype = "fp32";
+  int dialogues = 0;
+  bool reversed_times = false;
+};
+
+void predict(const PredictOptions& options) {
+  require(!std::filesystem::exists(options.out), "{} exists: choose another --out", options.out);
+  // A folder that cannot be written to should fail now, not after the work.
+  write_atomically(options.out, "");
+  std::filesystem::remove(options.out);
+  PrepareOptions resolved = options.corpus.resolved();
+  if (options.reversed_times) resolved.times = TrainTimes::kReversed;
+  const auto backend = options.corpus.common.open_backend();
+  const auto model = ubar::LoadedModel::load(*backend, options.model, options.dtype);
+  const PreparedCorpus corpus = prepare_corpus(resolved, cache_folder());
+  const ubar::Dialogues dialogues = ubar::dialogues_of(corpus, resolved.split.value(), options.dialogues);
+  const ubar::Setting setting = settings().at(options.setting);
+  const ubar::Decoded decoded =
+      ubar::decode(*model.generator, model.format, DamdDatabase(corpus.cleaned_databases, resolved.times),
+                   dialogues, setting);
+  write_predictions(options.out, decoded.predictions);
+  if (options.corpus.common.json) {
+    fmt::print(R"({{"setting":"{}","split":"{}","dialogues":{},"turns":{},"well_formed":{}}}{})",
+               options.setting, options.corpus.split, dialogues.size(), decoded.turns, decoded.well_formed,
+               '\n');
+    return;
+  }
+  fmt::print("Wrote {} turns of {} {} dialogues in the {} setting; {} replies are well formed.\n",
+             decoded.turns, dialogues.size(), options.corpus.split, options.setting, decoded.well_formed);
+  fmt::print("To score them: throng score {} --split {}{}\n", options.out, options.corpus.split,
+             setting == ubar::Setting::kEndToEnd ? "" : " --gold-state");
+}
+
 struct PreparationOptions {
   CorpusOptions corpus;
   std::string out;
@@ -121,6 +170,26 @@ void add_score_command(CLI::App& app) {
                     "Make UBAR's scorer compare train times the right way round");
   options->corpus.add_to(*command, {"test", "dev", "train"});
   command->callback([options] { score(*options); });
+}
+
+void add_predict_command(CLI::App& app) {
+  const auto options = std::make_shared<PredictOptions>();
+  CLI::App* command = app.add_subcommand("predict", "Write a UBAR model's responses to the MultiWOZ corpus");
+  command->add_option("--model", options->model, "A Hugging Face folder")->required();
+  command->add_option("--out", options->out, "A new file, for throng score")->required();
+  command
+      ->add_option("--setting", options->setting,
+                   "What the model writes: the response; acts too (policy); or the belief too (end-to-end)")
+      ->check(CLI::IsMember(settings()))
+      ->capture_default_str();
+  command->add_option("--dialogues", options->dialogues, "Take a fixed sample of this many, not all")
+      ->check(CLI::Range(1, INT32_MAX));
+  command->add_option("--dtype", options->dtype, "fp32, or on a GPU the much faster bf16")
+      ->capture_default_str();
+  command->add_flag("--reversed-train-times", options->reversed_times,
+                    "For a model whose training data counts trains with DAMD's reversed comparison of times");
+  options->corpus.add_to(*command, {"test", "dev", "train"});
+  command->callback([options] { predict(*options); });
 }
 
 void add_prepare_command(CLI::App& data) {

@@ -2,6 +2,7 @@
 
 #include <Eigen/Core>
 
+#include "cpu/dialogues.hpp"
 #include "cpu/rows.hpp"
 #include "multidomain/ops.hpp"
 
@@ -37,13 +38,6 @@ struct Sigmoids {
     return taken - softplus;
   }
 };
-
-template <class Body>
-void for_each_dialogue(int count, const Body& body) {
-  constexpr int kGrain = 64;
-#pragma omp parallel for schedule(dynamic, kGrain) if (count > kGrain)
-  for (int index = 0; index < count; ++index) body(index);
-}
 
 class CpuMultidomainOps final : public Ops {
  public:

@@ -35,9 +35,13 @@ Transcript Transcriber::transcript(const Trial& trial, int user, int dialogue, c
     state.exchange(tables, reply);
     add(Speaker::kUser, state.said);
   }
-  result.verdict = state.verdict(tables);
-  if (!result.verdict.success) result.cause = failure_causes()[cause_of(result.verdict, trial.users[user])];
+  result.conclude(state.verdict(tables), trial.users[user]);
   return result;
+}
+
+void Transcript::conclude(const Verdict& result, const Temper& user) {
+  verdict = result;
+  if (!verdict.success) cause = failure_causes()[cause_of(verdict, user)];
 }
 
 std::string Transcript::text() const {

@@ -24,6 +24,7 @@ struct Transcript {
   Verdict verdict = {};
   std::string cause = {};  ///< Of a failure.
 
+  void conclude(const Verdict& result, const Temper& user);
   [[nodiscard]] std::string text() const;
 };
 

@@ -29,10 +29,12 @@ struct Wording {
   }
 };
 
+/// `Out` is indexed like an array of tokens.
+template <class Out>
 class Writer {
  public:
   /// Tokens past `capacity` are counted, but not written.
-  THRONG_HD Writer(const Wording& wording, Speaker speaker, RandomKey key, int32_t* out, int capacity)
+  THRONG_HD Writer(const Wording& wording, Speaker speaker, RandomKey key, Out out, int capacity)
       : wording_(wording), speaker_(speaker), draws_{key}, out_(out), capacity_(capacity) {}
 
   /// Returns the number of tokens. Domains come in reverse order of appearance, with general acts last.
@@ -111,7 +113,7 @@ class Writer {
   const Wording& wording_;
   Speaker speaker_;
   Draws draws_;
-  int32_t* out_;
+  Out out_;
   int capacity_;
   int length_ = 0;
 };

@@ -12,6 +12,9 @@ struct Update;
 namespace multidomain {
 class Ops;  // multidomain/ops.hpp
 }
+namespace ubar {
+class OnlineOps;  // ubar/online_ops.hpp
+}
 
 /// The operations of reinforcement learning, each over a whole population.
 class RlOps {
@@ -35,6 +38,7 @@ class RlOps {
   virtual void policy_step(const Update& update, int minibatch) = 0;
 
   virtual multidomain::Ops& multidomain() = 0;
+  virtual ubar::OnlineOps& online() = 0;
 };
 
 }  // namespace throng

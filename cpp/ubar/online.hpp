@@ -3,18 +3,13 @@
 
 #include <memory>
 
-#include "multidomain/simulator.hpp"
+#include "multidomain/transcript.hpp"
 #include "multiwoz/prepare.hpp"
 #include "nn/decode/generator.hpp"
 #include "ubar/format.hpp"
+#include "ubar/online_bridge.hpp"
 
 namespace throng::ubar {
-
-/// What a user takes a reply to have said.
-enum class Hearing : uint8_t {
-  kActs,  ///< All that its act span lists, whatever its words.
-  kText,  ///< Only those of its acts whose values the response carries as placeholders.
-};
 
 struct Meeting {
   multidomain::GoalSource goals;
@@ -37,18 +32,40 @@ struct Met {
   int user = 0;  ///< A position in `Meeting::users`.
   multidomain::Verdict verdict = {};
   /// If kept. It is what the model saw and wrote, so it holds nothing of the goal but what the user said.
+  /// It ends with the last reply, before the user's goodbye. A reply that lacks `<eos_r>` is followed by one
+  /// if another turn follows.
   Conversation conversation = {};
+};
+
+struct OnlineOptions {
+  /// How matches were counted in the model's training data.
+  multiwoz::TrainTimes times = multiwoz::TrainTimes::kCorrect;
+  /// The most dialogues in hand at once. By default, as many as the generator's cache holds whole.
+  int lanes = 0;
 };
 
 class Online {
  public:
-  /// All but `data_folder` must outlive it. `corpus` supplies the databases by which matches are counted.
+  /// Does for a batch in device memory what `Generator::generate` does.
+  using Replier = std::function<void(const GenerationBatch&)>;
+
+  /// All but `data_folder` must outlive it. `corpus` supplies the databases by which matches are counted, and
+  /// its training dialogues show how a belief is laid out.
   Online(Backend& backend, const multidomain::World& world, const multiwoz::PreparedCorpus& corpus,
-         const Path& data_folder, const Format& format);
+         const Path& data_folder, const Format& format, const OnlineOptions& options = {});
   ~Online();
 
   /// A dialogue depends on the weights, the meeting and its own number alone.
   std::vector<Met> play(Generator& generator, const Meeting& meeting);
+  std::vector<Met> play(const Replier& replier, const Meeting& meeting, int lanes);
+
+  /// The result at this position of a meeting that kept its conversations. A response's placeholders are
+  /// filled with the values that the user was given, and stay as they are where it was given none.
+  [[nodiscard]] multidomain::Transcript transcript(const Meeting& meeting, int position,
+                                                   const Met& met) const;
+
+  /// The tables in host memory, for a `Talk` on the host.
+  [[nodiscard]] const Bridge& bridge() const;
 
  private:
   class Engine;

@@ -1,0 +1,311 @@
+#include "ubar/online.hpp"
+
+#include <numeric>
+
+#include "nn/decode/prompts.hpp"
+#include "rl/ops.hpp"
+#include "ubar/online_compiler.hpp"
+#include "ubar/online_ops.hpp"
+
+namespace throng::ubar {
+namespace {
+
+using multidomain::SystemUtterance;
+
+/// Of the free memory, the lanes take at most one part in this many.
+constexpr size_t kMemoryShare = 4;
+
+int64_t dialogues_in(const Meeting& meeting) {
+  return meeting.dialogues * (meeting.shares.empty() ? std::ssize(meeting.users) : 1);
+}
+
+/// Also checks the meeting.
+Casting casting_of(const Meeting& meeting) {
+  multidomain::Cast cast = multidomain::cast_of(meeting.users);
+  require(meeting.dialogues >= 0 && dialogues_in(meeting) <= INT32_MAX, "a meeting cannot have {} dialogues",
+          dialogues_in(meeting));
+  decode::validate(meeting.sampling);
+  if (!meeting.shares.empty()) {
+    require(meeting.shares.size() == meeting.users.size(), "a meeting has {} shares for {} users",
+            meeting.shares.size(), meeting.users.size());
+    const float sum = std::accumulate(meeting.shares.begin(), meeting.shares.end(), 0.0F);
+    require(std::isfinite(sum) && sum > 0 && std::ranges::min(meeting.shares) >= 0,
+            "the users' shares must be finite, not negative, and not all zero");
+    std::ranges::transform(meeting.shares, cast.shares, [sum](float share) { return share / sum; });
+  }
+  return {cast,
+          meeting.goals,
+          meeting.goal_order.has_value(),
+          meeting.goal_order.value_or(RandomKey{}),
+          meeting.series,
+          meeting.first,
+          meeting.shares.empty() ? meeting.dialogues : 0};
+}
+
+int stride_of(const Format& format) { return format.window() + kLongestReply; }
+
+/// A meeting in progress. A lane whose dialogue ends takes the next one, so the batch stays full.
+class Session {
+ public:
+  /// Gets each dialogue as it ends, with its replies if they are kept.
+  using Sink = std::function<void(int position, const Standing&, const std::vector<Tokens>&)>;
+
+  Session(Backend& backend, const Bridge& bridge, const Format& format, const Meeting& meeting,
+          const Casting& casting, int lanes, Sink sink)
+      : ops_(backend.rl().online()),
+        bridge_(bridge),
+        format_(format),
+        meeting_(meeting),
+        sink_(std::move(sink)),
+        casting_(backend, std::span(&casting, 1)),
+        talks_(backend, lanes),
+        standings_(backend, lanes),
+        seats_(backend, lanes),
+        histories_(backend, int64_t{lanes} * format.window()),
+        requests_(backend, lanes),
+        results_(backend, lanes),
+        tokens_(backend, int64_t{lanes} * stride_of(format)),
+        replies_(backend, int64_t{lanes} * (1 + kLongestReply)),
+        kept_(lanes),
+        free_(lanes) {
+    std::iota(free_.rbegin(), free_.rend(), 0);
+  }
+
+  static size_t bytes_per_lane(const Format& format) {
+    return sizeof(Talk) + sizeof(Standing) + sizeof(GenerationRequest) + sizeof(GenerationResult) +
+           2 * sizeof(int32_t) * stride_of(format);
+  }
+
+  void run(const Online::Replier& replier) {
+    for (fill_lanes(); !busy_.empty(); fill_lanes()) exchange(replier);
+  }
+
+ private:
+  Seating seat(const std::vector<Seat>& seats) {
+    seats_.upload(seats);
+    return {bridge_, talks_.data(), standings_.data(), seats_.data(), static_cast<int32_t>(seats.size())};
+  }
+
+  /// It may take several rounds, as a goal that wants nothing is over before the model has spoken.
+  void fill_lanes() {
+    const int64_t total = dialogues_in(meeting_);
+    while (!free_.empty() && next_ < total) {
+      std::vector<Seat> opened;
+      for (; !free_.empty() && next_ < total; free_.pop_back()) opened.push_back({free_.back(), next_++});
+      ops_.open({seat(opened), casting_.data(), histories_.data(), format_.window()});
+      busy_.insert(busy_.end(), opened.begin(), opened.end());
+      retire();
+    }
+  }
+
+  void exchange(const Online::Replier& replier) {
+    const Seating seating = seat(busy_);
+    const GenerationBatch batch{seating.count, requests_.data(), results_.data(), tokens_.data(),
+                                stride_of(format_)};
+    GenerationRequest pattern{.sampling = meeting_.sampling};
+    pattern.stages[0].max_new = kLongestReply;
+    pattern.stages[0].stops[0] = format_.closes(Span::kResponse);
+    ops_.prompt({seating, pattern, requests_.data(), batch.tokens, batch.stride});
+    replier(batch);
+    const bool keeps = meeting_.keep_conversations;
+    ops_.answer({seating, batch, meeting_.hearing, keeps ? replies_.data() : nullptr, kLongestReply});
+    if (keeps) keep_replies();
+    retire();
+  }
+
+  void keep_replies() {
+    const Tokens replies = replies_.download(0, busy_.size() * (1 + kLongestReply));
+    for (size_t row = 0; row < busy_.size(); ++row) {
+      const int32_t* const reply = &replies[row * (1 + kLongestReply)];
+      kept_[busy_[row].lane].emplace_back(reply + 1, reply + 1 + reply[0]);
+    }
+  }
+
+  void retire() {
+    const std::vector<Standing> standings = standings_.download();
+    for (const Seat& seat : busy_) {
+      if (!standings[seat.lane].over) continue;
+      sink_(seat.position, standings[seat.lane], std::exchange(kept_[seat.lane], {}));
+      free_.push_back(seat.lane);
+    }
+    std::erase_if(busy_, [&](const Seat& seat) { return standings[seat.lane].over; });
+  }
+
+  OnlineOps& ops_;
+  const Bridge& bridge_;
+  const Format& format_;
+  const Meeting& meeting_;
+  Sink sink_;
+  Buffer<Casting> casting_;
+  Buffer<Talk> talks_;
+  Buffer<Standing> standings_;
+  Buffer<Seat> seats_;
+  Buffer<int32_t> histories_;
+  Buffer<GenerationRequest> requests_;
+  Buffer<GenerationResult> results_;
+  Buffer<int32_t> tokens_;
+  Buffer<int32_t> replies_;
+  std::vector<std::vector<Tokens>> kept_;  ///< By lane.
+  std::vector<int32_t> free_;
+  std::vector<Seat> busy_;
+  int32_t next_ = 0;
+};
+
+}  // namespace
+
+class Online::Engine {
+ public:
+  Engine(Backend& backend, const multidomain::World& world, const multiwoz::PreparedCorpus& corpus,
+         const Path& data_folder, const Format& format, const OnlineOptions& options)
+      : simulator_(backend, world),
+        format_(format),
+        options_(options),
+        tables_(BridgeTables::compile(world, corpus, data_folder, format, options.times)),
+        wording_(backend, tables_.phrasebook),
+        host_(tables_.bridge(&world.tables(), tables_.phrasebook.wording(),
+                             [](const auto& table) { return table.data(); })),
+        device_(tables_.bridge(simulator_.tables(), wording_.wording(),
+                               [this](const auto& table) { return upload(table); })) {}
+
+  [[nodiscard]] const Bridge& host() const { return host_; }
+
+  /// More than the cache holds would evict each other's keys between turns.
+  [[nodiscard]] int lanes_for(const Generator& generator) const {
+    if (options_.lanes != 0) return options_.lanes;
+    const auto affordable = static_cast<int64_t>(simulator_.backend().free_memory() / kMemoryShare /
+                                                 Session::bytes_per_lane(format_));
+    const int64_t cached = generator.options().cache_tokens / stride_of(format_);
+    return static_cast<int>(std::max<int64_t>(1, std::min(cached, affordable)));
+  }
+
+  std::vector<Met> play(const Replier& replier, const Meeting& meeting, int lanes) {
+    require(lanes > 0, "dialogues cannot be played {} at a time", lanes);
+    const Casting casting = casting_of(meeting);
+    std::vector<Met> met(dialogues_in(meeting));
+    if (met.empty()) return met;
+    const Phase phase(simulator_.backend(), "online");
+    const auto finish = [&](int position, const Standing& standing, const std::vector<Tokens>& replies) {
+      met[position] = {standing.user, standing.verdict};
+      if (meeting.keep_conversations)
+        met[position].conversation = conversation(casting, meeting.hearing, position, standing, replies);
+    };
+    lanes = std::min(lanes, static_cast<int>(met.size()));
+    Session(simulator_.backend(), device_, format_, meeting, casting, lanes, finish).run(replier);
+    return met;
+  }
+
+  [[nodiscard]] multidomain::Transcript transcript(const Meeting& meeting, int position,
+                                                   const Met& met) const {
+    using namespace multidomain;
+    const World& world = simulator_.world();
+    require(position >= 0 && position < dialogues_in(meeting), "the meeting has no dialogue {}", position);
+    Dialogue dialogue;
+    const int user = casting_of(meeting).open(world.tables(), position, dialogue);
+    Transcript result{world.describe(dialogue.user.goal)};
+    const auto add_user = [&] {
+      const Tokens words =
+          tables_.phrasebook.word(Speaker::kUser, dialogue.said, dialogue.turn_key(Purpose::kUserWords));
+      result.utterances.push_back({format_.plain(words), world.describe(dialogue.said)});
+    };
+    add_user();
+    for (size_t turn = 0; !dialogue.over(); ++turn) {
+      require(turn < met.conversation.replies.size(), "dialogue {} lacks its conversation", position);
+      const TokenSpan reply = met.conversation.reply(turn);
+      SystemUtterance heard;
+      ReplyReader(host_, dialogue, heard).read(reply.data(), static_cast<int>(reply.size()), meeting.hearing);
+      result.utterances.push_back({filled(format_.split(reply).response, heard), world.describe(heard)});
+      dialogue.exchange(world.tables(), heard);
+      add_user();
+    }
+    result.conclude(dialogue.verdict(world.tables()), meeting.users[user]);
+    return result;
+  }
+
+ private:
+  template <class T>
+  const T* upload(const std::vector<T>& table) {
+    return reinterpret_cast<const T*>(
+        uploads_.emplace_back(simulator_.backend(), std::as_bytes(std::span(table))).data());
+  }
+
+  /// The device keeps only a window of each history, so the host plays the dialogue again from its replies.
+  [[nodiscard]] Conversation conversation(const Casting& casting, Hearing hearing, int position,
+                                          const Standing& standing,
+                                          const std::vector<Tokens>& replies) const {
+    Conversation whole{Tokens(standing.length), {}};
+    if (replies.empty()) return whole;
+    Talk talk;
+    casting.open(*host_.tables, position, talk.dialogue);
+    talk.history = {whole.tokens.data(), standing.length};
+    talk.open(host_);
+    SystemUtterance heard;
+    for (const Tokens& reply : replies) {
+      if (talk.dialogue.over()) break;
+      const auto length = static_cast<int32_t>(reply.size());
+      whole.replies.push_back({talk.history.length, talk.history.length + length});
+      talk.exchange(host_, reply.data(), length, hearing, heard);
+    }
+    require(
+        talk.history.length == standing.length && talk.dialogue.verdict(*host_.tables) == standing.verdict,
+        "dialogue {} went differently on the device and on the host", position);
+    return whole;
+  }
+
+  /// Placeholders of one slot take its values in turn, and then keep the last.
+  [[nodiscard]] std::string filled(TokenSpan response, const SystemUtterance& heard) const {
+    using namespace multidomain;
+    Tokens known;
+    std::ranges::copy_if(response, std::back_inserter(known),
+                         [&](int32_t token) { return token < host_.vocabulary; });
+    const std::string text = format_.plain(known);
+    int used[kSlots] = {};
+    Words words;
+    for (const std::string_view word : multiwoz::word_views(text)) {
+      const Slot slot = word.starts_with('[') ? host_.term(word_hash(word)).shows : kNoSlot;
+      std::vector<Value> values;
+      for (const Tuple& tuple : heard) {
+        const bool gives =
+            slot != kNoSlot && spoken_slot(tuple.slot) == slot && tuple.intent() != Intent::kRequest;
+        if (gives) values.push_back(tuple.value);
+      }
+      if (values.empty()) {
+        words.emplace_back(word);
+      } else {
+        words.push_back(simulator_.world().text(values[std::min<size_t>(used[slot]++, values.size() - 1)]));
+      }
+    }
+    return join(words);
+  }
+
+  multidomain::Simulator simulator_;
+  const Format& format_;
+  OnlineOptions options_;
+  BridgeTables tables_;
+  multidomain::DeviceWording wording_;
+  std::vector<Buffer<std::byte>> uploads_;
+  Bridge host_;
+  Bridge device_;
+};
+
+Online::Online(Backend& backend, const multidomain::World& world, const multiwoz::PreparedCorpus& corpus,
+               const Path& data_folder, const Format& format, const OnlineOptions& options)
+    : engine_(std::make_unique<Engine>(backend, world, corpus, data_folder, format, options)) {}
+
+Online::~Online() = default;
+
+std::vector<Met> Online::play(Generator& generator, const Meeting& meeting) {
+  return play([&](const GenerationBatch& batch) { generator.generate(batch); }, meeting,
+              engine_->lanes_for(generator));
+}
+
+std::vector<Met> Online::play(const Replier& replier, const Meeting& meeting, int lanes) {
+  return engine_->play(replier, meeting, lanes);
+}
+
+multidomain::Transcript Online::transcript(const Meeting& meeting, int position, const Met& met) const {
+  return engine_->transcript(meeting, position, met);
+}
+
+const Bridge& Online::bridge() const { return engine_->host(); }
+
+}  // namespace throng::ubar
