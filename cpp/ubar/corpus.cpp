@@ -103,6 +103,8 @@ void check_preferences(const Format& format, std::span<const rlhf::Preference> p
             "{}: the chosen reply must have the form \"ACTS <eos_a> <sos_r> RESPONSE <eos_r>\", with nothing "
             "after it",
             preference.origin);
+    require(!multiwoz::trimmed(preference.rejected).empty(), "{}: the rejected reply is blank",
+            preference.origin);
   });
 }
 

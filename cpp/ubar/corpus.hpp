@@ -35,7 +35,7 @@ struct BaseModel {
 LanguageModel base_model(const BaseModel& source, const Dialogues& training, uint64_t seed);
 
 /// Fails, naming its line, at the first preference whose prompt does not end with `<sos_a>` or whose chosen
-/// reply is not well formed. A rejected reply may be anything that a model could write.
+/// reply is not well formed. A rejected reply may be anything but blank.
 void check_preferences(const Format& format, std::span<const rlhf::Preference> preferences);
 
 }  // namespace throng::ubar

@@ -57,8 +57,8 @@ int Format::window() const {
 bool Format::is_marker(int32_t token) const { return std::ranges::find(markers_, token) != markers_.end(); }
 
 Tokens Format::words(std::string_view text) const {
-  const std::string spaced = multiwoz::single_spaced(text);
-  return spaced.empty() ? Tokens() : tokenizer_.encode(" " + spaced);
+  text = text.substr(0, text.find_last_not_of(' ') + 1);
+  return text.empty() ? Tokens() : tokenizer_.encode(std::string(" ").append(text));
 }
 
 void Format::append(Span span, std::string_view text, Tokens& tokens) const {
