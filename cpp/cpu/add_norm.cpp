@@ -14,8 +14,7 @@ void forward_row(const AddNorm& norm, int64_t row) {
   const float* gain = norm.gain.row(0);
   const float* bias = norm.bias.row(0);
   float* sum = norm.sum.row(row);
-  const DropoutRow mask = norm.dropout.row(row);
-  write_row(sum, width, false, [=](int i) { return branch[i] * mask.factor(i); });
+  drop_row(norm.dropout, row, branch, sum, width, false);
   if (norm.residual) add_row(norm.residual.row(row), sum, width);
   const float mean = sum_row(width, [=](int i) { return sum[i]; }) / count;
   const float variance = sum_row(width, [=](int i) { return (sum[i] - mean) * (sum[i] - mean); }) / count;
@@ -40,16 +39,14 @@ void backward_row(const AddNorm& norm, const AddNormGradients& d, int64_t row) {
   const float shift = sum_row(width, dx) / count;
   const float stretch = sum_row(width, [=](int i) { return dx(i) * x(i); }) / count;
   const float inverse = norm.moments[2 * row + 1];
-  std::vector<float> memory(width);
-  float* total = memory.data();
+  thread_local std::vector<float> memory;
+  float* total = aligned_scratch(memory, width);
   write_row(total, width, false, [=](int i) { return (dx(i) - shift - x(i) * stretch) * inverse; });
   if (d.sum) add_row(d.sum.row(row), total, width);
   if (d.residual.tensor)
     write_row(d.residual.tensor.row(row), width, d.residual.accumulate, [=](int i) { return total[i]; });
-  const DropoutRow mask = norm.dropout.row(row);
   if (d.branch.tensor)
-    write_row(d.branch.tensor.row(row), width, d.branch.accumulate,
-              [=](int i) { return total[i] * mask.factor(i); });
+    drop_row(norm.dropout, row, total, d.branch.tensor.row(row), width, d.branch.accumulate);
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <vector>
 
 #include "cpu/add_norm.hpp"
 #include "cpu/backend.hpp"
+#include "cpu/paged_attention.hpp"
 #include "cpu/panels.hpp"
 #include "cpu/pick_token.hpp"
 #include "cpu/rows.hpp"
@@ -36,40 +36,6 @@ void compute_panel(const Linear& layer, const Tensor& in, const Tensor& out, int
   }
 }
 
-void store_keys_and_values(const State& state, const Tensor& qkv, const KeyValues& cache) {
-  const int width = cache.heads * cache.head_width;
-  for_each_row(state.progress->planned.rows, 2 * width, [&](int64_t row) {
-    for (int column = 0; column < 2 * width; column += cache.head_width) {
-      std::copy_n(qkv.row(row) + width + column, cache.head_width,
-                  cache.flat().row(0) + cache.offset(state.row_cells[row], column));
-    }
-  });
-}
-
-[[gnu::flatten]] void attend_row(const PagedAttention& attention, const int32_t* pages, int head, int row,
-                                 int length, float* scores) {
-  const KeyValues& cache = attention.cache;
-  const int width = cache.head_width;
-  const auto key_at = [&](int position) {
-    return cache.flat().row(0) + cache.keys_of(pages[position / kPageTokens], head) +
-           position % kPageTokens * width;
-  };
-  const float* query = attention.queries.row(row) + head * width;
-  for (int position = 0; position < length; ++position) {
-    const float* key = key_at(position);
-    scores[position] = attention.scale * sum_row(width, [=](int i) { return query[i] * key[i]; });
-  }
-  const float largest = max_row(scores, length);
-  write_row(scores, length, false, [=](int i) { return fast_exp(scores[i] - largest); });
-  const float inverse = 1 / sum_row(length, [=](int i) { return scores[i]; });
-  float* out = attention.out.row(row) + head * width;
-  for (int position = 0; position < length; ++position) {
-    const float* value = key_at(position) + cache.block();
-    const float weight = scores[position] * inverse;
-    write_row(out, width, position > 0, [=](int i) { return weight * value[i]; });
-  }
-}
-
 void plan(const State& state, int most_rows) {
   StepSize total;
   for (int i = 0; i < state.call->queued; ++i) {
@@ -99,21 +65,7 @@ class CpuDecodeOps final : public DecodeOps {
     if (layer.cache.data != nullptr) store_keys_and_values(state, layer.out, layer.cache);
   }
 
-  void attend(const State& state, const PagedAttention& attention) override {
-    const int heads = attention.cache.heads;
-    const int count = state.progress->planned.tiles * heads;
-#pragma omp parallel if (int64_t{count} * attention.cache.head_width >= 512)
-    {
-      std::vector<float> scores(state.pages_a_seat * kPageTokens);
-#pragma omp for schedule(dynamic, 4)
-      for (int item = 0; item < count; ++item) {
-        const Tile& tile = state.tiles[item / heads];
-        for (int i = 0; i < tile.rows; ++i)
-          attend_row(attention, state.pages_of(tile.seat), item % heads, tile.row + i, tile.position + i + 1,
-                     scores.data());
-      }
-    }
-  }
+  void attend(const State& state, const PagedAttention& attention) override { cpu::attend(state, attention); }
 
   void pick(const State& state, const Tensor& logits, bool gathered) override {
     for_each_row(state.progress->planned.picks, logits.cols, [&](int64_t i) {
@@ -127,11 +79,8 @@ class CpuDecodeOps final : public DecodeOps {
     for_each_row(int64_t{count} * layers, int64_t{cache.heads} * cache.block(), [&](int64_t item) {
       const PageCopy& copy = copies[item / layers];
       float* layer = cache.flat().row(item % layers);
-      for (int block = 0; block < 2 * cache.heads; ++block) {
-        float* start = layer + block * cache.block();
-        std::copy_n(start + cache.keys_of(copy.from, 0), copy.tokens * cache.head_width,
-                    start + cache.keys_of(copy.to, 0));
-      }
+      std::copy_n(layer + cache.keys_of(copy.from, 0), cache.keys_of(1, 0),
+                  layer + cache.keys_of(copy.to, 0));
     });
   }
 

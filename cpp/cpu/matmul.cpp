@@ -16,6 +16,9 @@ namespace {
 constexpr int64_t kTileRows = 512;
 constexpr int64_t kTileCols = 384;
 constexpr int64_t kPinnedTileRows = 48;
+/// A product with fewer tiles is cut finer, as long as each piece has this many multiply-adds.
+constexpr int64_t kFewTiles = 4;
+constexpr int64_t kLeastWork = int64_t{1} << 21;
 
 void copy_rows(const Tensor& from, const Tensor& to, int64_t rows) {
   for (int64_t row = 0; row < rows; ++row) std::copy_n(from.row(row), from.cols, to.row(row));
@@ -53,6 +56,37 @@ void apply_epilogue(const Matmul& tile) {
   }
 }
 
+/// How a product is cut. It depends on the shape alone.
+struct Tiling {
+  int64_t rows;
+  int64_t cols;
+  int64_t layers = 1;  ///< The stretches of the depth that are summed apart.
+};
+
+Tiling tiling_of(const Matmul& product) {
+  const Tensor& out = product.out;
+  if (product.pinned_rows > 0) return {kPinnedTileRows, kTileCols};
+  const int64_t across = ceil_div(out.cols, kTileCols);
+  int64_t down = ceil_div(out.rows, kTileRows);
+  int64_t layers = 1;
+  while (across * down * layers < kFewTiles &&
+         out.size() * product.depth() >= 2 * across * down * layers * kLeastWork) {
+    // Each piece packs its operands anew, so the longest side is the cheapest to cut.
+    (product.depth() / layers > 2 * out.rows / down ? layers : down) *= 2;
+  }
+  if (down > 1 && across * down * layers % 2 == 1) ++down;
+  return {ceil_div(out.rows, down), round_up<int64_t>(ceil_div(out.cols, across), 64), layers};
+}
+
+/// The part of the sum that lies in one stretch of the depth.
+Matmul layer_of(Matmul product, int64_t layer, int64_t layers) {
+  const int64_t first = product.depth() * layer / layers;
+  const int64_t count = product.depth() * (layer + 1) / layers - first;
+  product.a = product.transpose_a ? product.a.slice_rows(first, count) : product.a.slice_cols(first, count);
+  product.b = product.transpose_b ? product.b.slice_cols(first, count) : product.b.slice_rows(first, count);
+  return product;
+}
+
 }  // namespace
 
 void multiply_serially(const Matmul& product) {
@@ -77,22 +111,40 @@ void matmul(const Matmul& product) {
   product.validate();
   require_fp32(product.a);
   const Tensor& out = product.out;
-  const int64_t tile_rows = product.pinned_rows > 0 ? kPinnedTileRows : kTileRows;
-  const int64_t across = ceil_div(out.cols, kTileCols);
-  const int64_t tiles = ceil_div(out.rows, tile_rows) * across;
-#pragma omp parallel for schedule(dynamic) if (tiles > 1)
-  for (int64_t index = 0; index < tiles; ++index) {
-    const int64_t row = index / across * tile_rows;
-    const int64_t col = index % across * kTileCols;
+  if (out.size() == 0) return;
+  const Tiling tiling = tiling_of(product);
+  const int64_t across = ceil_div(out.cols, tiling.cols);
+  const int64_t tiles = ceil_div(out.rows, tiling.rows) * across;
+  thread_local std::vector<float> memory;
+  float* const later_layers = aligned_scratch(memory, (tiling.layers - 1) * out.size());
+  const auto sums_of = [&](int64_t layer) {
+    return Tensor::of(later_layers + (layer - 1) * out.size(), out.rows, out.cols);
+  };
+#pragma omp parallel for schedule(dynamic) if (tiles * tiling.layers > 1)
+  for (int64_t index = 0; index < tiles * tiling.layers; ++index) {
+    const int64_t layer = index / tiles;
+    const int64_t row = index % tiles / across * tiling.rows;
+    const int64_t col = index % across * tiling.cols;
+    Matmul part = layer_of(product, layer, tiling.layers);
+    if (layer > 0) {
+      part.out = sums_of(layer);
+      part.accumulate = false;
+    }
     const Matmul tile =
-        tile_of(product, row, std::min(tile_rows, out.rows - row), col, std::min(kTileCols, out.cols - col));
-    if (product.pinned_rows > 0 && tile.out.rows < tile_rows) {
-      multiply_padded(tile, tile_rows);
+        tile_of(part, row, std::min(tiling.rows, out.rows - row), col, std::min(tiling.cols, out.cols - col));
+    if (product.pinned_rows > 0 && tile.out.rows < tiling.rows) {
+      multiply_padded(tile, tiling.rows);
     } else {
       multiply_serially(tile);
     }
-    apply_epilogue(tile);
+    if (tiling.layers == 1) apply_epilogue(tile);
   }
+  if (tiling.layers == 1) return;
+  for_each_row(out.rows, out.cols * tiling.layers, [&](int64_t row) {
+    for (int64_t layer = 1; layer < tiling.layers; ++layer)
+      add_row(sums_of(layer).row(row), out.row(row), out.cols);
+    apply_epilogue(tile_of(product, row, 1, 0, out.cols));
+  });
 }
 
 }  // namespace throng::cpu

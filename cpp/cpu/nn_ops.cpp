@@ -11,13 +11,13 @@
 namespace throng::cpu {
 namespace {
 
-[[gnu::flatten]] void activate_backward_row(Activation kind, const float* x, const float* dy, float* dx,
-                                            int64_t count, bool accumulate) {
+void activate_backward_row(Activation kind, const float* x, const float* dy, float* dx, int64_t count,
+                           bool accumulate) {
   with_activation(
       kind, [=](auto f) { write_row(dx, count, accumulate, [=](int i) { return dy[i] * f(x[i]).slope; }); });
 }
 
-[[gnu::flatten]] void cross_entropy_row(const CrossEntropy& loss, int64_t row) {
+void cross_entropy_row(const CrossEntropy& loss, int64_t row) {
   const float* logits = loss.logits.row(row);
   float* gradient = loss.gradient ? loss.gradient.row(row) : nullptr;
   const int64_t target = loss.targets[row];
@@ -57,10 +57,7 @@ class CpuNnOps final : public NnOps {
   void assign(const Tensor& from, const Tensor& to, bool accumulate, const Dropout& dropout) override {
     require_fp32(from, to);
     for_each_row(to.rows, to.cols, [&](int64_t row) {
-      const float* x = from.row(row);
-      if (!dropout.active()) return write_row(to.row(row), to.cols, accumulate, [=](int i) { return x[i]; });
-      const DropoutRow mask = dropout.row(row);
-      write_row(to.row(row), to.cols, accumulate, [=](int i) { return x[i] * mask.factor(i); });
+      drop_row(dropout, row, from.row(row), to.row(row), to.cols, accumulate);
     });
   }
 
@@ -73,7 +70,9 @@ class CpuNnOps final : public NnOps {
                          bool accumulate) override {
     require_fp32(x, dy, dx);
     for_each_row(x.rows, x.cols, [&](int64_t row) {
-      activate_backward_row(kind, x.row(row), dy.row(row), dx.row(row), x.cols, accumulate);
+      with_vectors([&](auto) {
+        activate_backward_row(kind, x.row(row), dy.row(row), dx.row(row), x.cols, accumulate);
+      });
     });
   }
 
@@ -107,7 +106,8 @@ class CpuNnOps final : public NnOps {
 
   void cross_entropy(const CrossEntropy& loss) override {
     require_fp32(loss.logits, loss.gradient);
-    for_each_row(loss.logits.rows, loss.classes, [&](int64_t row) { cross_entropy_row(loss, row); });
+    for_each_row(loss.logits.rows, loss.classes,
+                 [&](int64_t row) { with_vectors([&](auto) { cross_entropy_row(loss, row); }); });
   }
 
   void add_weighted_sum(const float* values, const float* weights, int64_t count, float* total) override {

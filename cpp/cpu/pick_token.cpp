@@ -11,9 +11,10 @@ namespace {
 
 using decode::Distribution;
 
-uint64_t total_weight(std::span<const float> logits, const Distribution& distribution) {
+uint64_t total_weight(std::span<const float> logits, const Distribution distribution) {
   uint64_t total = 0;
-  for (const float logit : logits) total += distribution.weight(logit);
+#pragma omp simd reduction(+ : total)
+  for (size_t i = 0; i < logits.size(); ++i) total += distribution.weight(logits[i]);
   return total;
 }
 
@@ -35,9 +36,7 @@ void cut(std::span<const float> logits, const Sampling& sampling, Distribution& 
   distribution.cutoff = distribution.rank(best.front());
 }
 
-}  // namespace
-
-[[gnu::flatten]] bool complete_pick(std::span<const float> logits, decode::Pick& pick) {
+bool complete(std::span<const float> logits, decode::Pick& pick) {
   const float* values = logits.data();
   if (!std::isfinite(sum_row(std::ssize(logits), [=](int i) { return values[i]; }))) {
     pick.token = 0;
@@ -55,11 +54,29 @@ void cut(std::span<const float> logits, const Sampling& sampling, Distribution& 
   cut(logits, pick.sampling, distribution);
   const uint64_t total = total_weight(logits, distribution);
   if (pick.token < 0) {
-    const uint64_t place = decode::draw_below(pick.key, total);
-    for (uint64_t passed = 0; passed <= place;) passed += distribution.weight(logits[++pick.token]);
+    uint64_t place = decode::draw_below(pick.key, total);
+    size_t token = 0;
+    // Whole runs are passed over first, as their sums vectorise.
+    for (const size_t run : {256, 16, 1}) {
+      for (;; token += run) {
+        const uint64_t weight =
+            total_weight(logits.subspan(token, std::min(run, logits.size() - token)), distribution);
+        if (weight > place) break;
+        place -= weight;
+      }
+    }
+    pick.token = static_cast<int32_t>(token);
   }
   pick.log_prob = distribution.log_prob(logits[pick.token], total);
   return true;
+}
+
+}  // namespace
+
+bool complete_pick(std::span<const float> logits, decode::Pick& pick) {
+  bool finite = false;
+  with_vectors([&](auto) { finite = complete(logits, pick); });
+  return finite;
 }
 
 }  // namespace throng::cpu

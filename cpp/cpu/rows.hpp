@@ -1,11 +1,14 @@
 // Vectorised loops over one row of floats, and the loop that gives rows to threads.
 #pragma once
 
+#include <omp.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "core/error.hpp"
 #include "core/tensor.hpp"
+#include "cpu/vectors.hpp"
 #include "nn/rules.hpp"
 
 namespace throng::cpu {
@@ -26,9 +29,9 @@ void for_each_row(int64_t count, int64_t elements_each, const Body& body) {
 /// Calls `body(first, count)` for bands of columns. Sums over rows then need no order among threads.
 template <class Body>
 void for_each_band(const Tensor& tensor, const Body& body) {
-  constexpr int64_t kBand = 128;
-  for_each_row(ceil_div(tensor.cols, kBand), tensor.rows * kBand,
-               [&](int64_t band) { body(band * kBand, std::min(kBand, tensor.cols - band * kBand)); });
+  const auto each = round_up<int64_t>(tensor.cols / omp_get_max_threads() + 1, kLineFloats);
+  for_each_row(ceil_div(tensor.cols, each), tensor.rows * each,
+               [&](int64_t band) { body(band * each, std::min(each, tensor.cols - band * each)); });
 }
 
 inline void add_row(const float* from, float* to, int64_t count) {
@@ -46,6 +49,15 @@ void write_row(float* to, int64_t count, bool accumulate, const Value& value) {
 #pragma omp simd
     for (int i = 0; i < static_cast<int>(count); ++i) to[i] = value(i);
   }
+}
+
+/// to (+)= dropout(from), with the mask of this row.
+inline void drop_row(const Dropout& dropout, int64_t row, const float* from, float* to, int64_t count,
+                     bool accumulate) {
+  if (!dropout.active()) return write_row(to, count, accumulate, [=](int i) { return from[i]; });
+  with_vectors([=, mask = dropout.row(row)](auto) {
+    write_row(to, count, accumulate, [=](int i) { return from[i] * mask.factor(i); });
+  });
 }
 
 /// Sums in short runs, as one long fp32 sum would lose the many small terms of a softmax.
@@ -78,8 +90,10 @@ void with_activation(Activation kind, const Body& body) {
   if (kind == Activation::kGelu) body([](float x) { return evaluate_activation(Activation::kGelu, x); });
 }
 
-[[gnu::flatten]] inline void activate_row(Activation kind, const float* x, float* y, int64_t count) {
-  with_activation(kind, [=](auto f) { write_row(y, count, false, [=](int i) { return f(x[i]).value; }); });
+inline void activate_row(Activation kind, const float* x, float* y, int64_t count) {
+  with_vectors([=](auto) {
+    with_activation(kind, [=](auto f) { write_row(y, count, false, [=](int i) { return f(x[i]).value; }); });
+  });
 }
 
 }  // namespace throng::cpu

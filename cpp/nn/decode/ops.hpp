@@ -20,7 +20,8 @@ struct FrozenMatrix {
   int outputs = 0;
 };
 
-/// One layer's keys and values: [page][head][keys, then values][kPageTokens][head_width].
+/// One layer's keys and values: [page][head][keys, then values][kPageTokens][head_width]. The CPU
+/// transposes each block of keys.
 struct KeyValues {
   void* data = nullptr;
   DType dtype = DType::kF32;
