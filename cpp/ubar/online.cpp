@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/parallel.hpp"
 #include "nn/decode/prompts.hpp"
 #include "rl/ops.hpp"
 #include "ubar/online_compiler.hpp"
@@ -44,19 +45,21 @@ Casting casting_of(const Meeting& meeting) {
 
 int stride_of(const Format& format) { return format.window() + kLongestReply; }
 
+struct Played {
+  Standing standing;
+  std::vector<Tokens> replies;  ///< If they are kept.
+};
+
 /// A meeting in progress. A lane whose dialogue ends takes the next one, so the batch stays full.
 class Session {
  public:
-  /// Gets each dialogue as it ends, with its replies if they are kept.
-  using Sink = std::function<void(int position, const Standing&, const std::vector<Tokens>&)>;
-
   Session(Backend& backend, const Bridge& bridge, const Format& format, const Meeting& meeting,
-          const Casting& casting, int lanes, Sink sink)
+          const Casting& casting, int lanes)
       : ops_(backend.rl().online()),
         bridge_(bridge),
         format_(format),
         meeting_(meeting),
-        sink_(std::move(sink)),
+
         casting_(backend, std::span(&casting, 1)),
         talks_(backend, lanes),
         standings_(backend, lanes),
@@ -66,7 +69,7 @@ class Session {
         results_(backend, lanes),
         tokens_(backend, int64_t{lanes} * stride_of(format)),
         replies_(backend, int64_t{lanes} * (1 + kLongestReply)),
-        kept_(lanes),
+        played_(dialogues_in(meeting)),
         free_(lanes) {
     std::iota(free_.rbegin(), free_.rend(), 0);
   }
@@ -76,8 +79,9 @@ class Session {
            2 * sizeof(int32_t) * stride_of(format);
   }
 
-  void run(const Online::Replier& replier) {
+  std::vector<Played> run(const Online::Replier& replier) && {
     for (fill_lanes(); !busy_.empty(); fill_lanes()) exchange(replier);
+    return std::move(played_);
   }
 
  private:
@@ -117,7 +121,7 @@ class Session {
     const Tokens replies = replies_.download(0, busy_.size() * (1 + kLongestReply));
     for (size_t row = 0; row < busy_.size(); ++row) {
       const int32_t* const reply = &replies[row * (1 + kLongestReply)];
-      kept_[busy_[row].lane].emplace_back(reply + 1, reply + 1 + reply[0]);
+      played_[busy_[row].position].replies.emplace_back(reply + 1, reply + 1 + reply[0]);
     }
   }
 
@@ -125,17 +129,18 @@ class Session {
     const std::vector<Standing> standings = standings_.download();
     for (const Seat& seat : busy_) {
       if (!standings[seat.lane].over) continue;
-      sink_(seat.position, standings[seat.lane], std::exchange(kept_[seat.lane], {}));
+      played_[seat.position].standing = standings[seat.lane];
       free_.push_back(seat.lane);
     }
     std::erase_if(busy_, [&](const Seat& seat) { return standings[seat.lane].over; });
+    if (meeting_.on_progress) meeting_.on_progress(next_ - std::ssize(busy_));
   }
 
   OnlineOps& ops_;
   const Bridge& bridge_;
   const Format& format_;
   const Meeting& meeting_;
-  Sink sink_;
+
   Buffer<Casting> casting_;
   Buffer<Talk> talks_;
   Buffer<Standing> standings_;
@@ -145,7 +150,7 @@ class Session {
   Buffer<GenerationResult> results_;
   Buffer<int32_t> tokens_;
   Buffer<int32_t> replies_;
-  std::vector<std::vector<Tokens>> kept_;  ///< By lane.
+  std::vector<Played> played_;
   std::vector<int32_t> free_;
   std::vector<Seat> busy_;
   int32_t next_ = 0;
@@ -156,11 +161,11 @@ class Session {
 class Online::Engine {
  public:
   Engine(Backend& backend, const multidomain::World& world, const multiwoz::PreparedCorpus& corpus,
-         const Path& data_folder, const Format& format, const OnlineOptions& options)
+         const Path& data_folder, const Format& format, multiwoz::TrainTimes times)
       : simulator_(backend, world),
         format_(format),
-        options_(options),
-        tables_(BridgeTables::compile(world, corpus, data_folder, format, options.times)),
+
+        tables_(BridgeTables::compile(world, corpus, data_folder, format, times)),
         wording_(backend, tables_.phrasebook),
         host_(tables_.bridge(&world.tables(), tables_.phrasebook.wording(),
                              [](const auto& table) { return table.data(); })),
@@ -171,7 +176,6 @@ class Online::Engine {
 
   /// More than the cache holds would evict each other's keys between turns.
   [[nodiscard]] int lanes_for(const Generator& generator) const {
-    if (options_.lanes != 0) return options_.lanes;
     const auto affordable = static_cast<int64_t>(simulator_.backend().free_memory() / kMemoryShare /
                                                  Session::bytes_per_lane(format_));
     const int64_t cached = generator.options().cache_tokens / stride_of(format_);
@@ -184,13 +188,15 @@ class Online::Engine {
     std::vector<Met> met(dialogues_in(meeting));
     if (met.empty()) return met;
     const Phase phase(simulator_.backend(), "online");
-    const auto finish = [&](int position, const Standing& standing, const std::vector<Tokens>& replies) {
-      met[position] = {standing.user, standing.verdict};
-      if (meeting.keep_conversations)
-        met[position].conversation = conversation(casting, meeting.hearing, position, standing, replies);
-    };
     lanes = std::min(lanes, static_cast<int>(met.size()));
-    Session(simulator_.backend(), device_, format_, meeting, casting, lanes, finish).run(replier);
+    const std::vector<Played> played =
+        Session(simulator_.backend(), device_, format_, meeting, casting, lanes).run(replier);
+    parallel_for(met.size(), [&](size_t position) {
+      const Played& own = played[position];
+      met[position] = {own.standing.user, own.standing.verdict};
+      if (!own.replies.empty())
+        met[position].conversation = conversation(casting, meeting.hearing, static_cast<int>(position), own);
+    });
     return met;
   }
 
@@ -230,10 +236,9 @@ class Online::Engine {
 
   /// The device keeps only a window of each history, so the host plays the dialogue again from its replies.
   [[nodiscard]] Conversation conversation(const Casting& casting, Hearing hearing, int position,
-                                          const Standing& standing,
-                                          const std::vector<Tokens>& replies) const {
+                                          const Played& played) const {
+    const auto& [standing, replies] = played;
     Conversation whole{Tokens(standing.length), {}};
-    if (replies.empty()) return whole;
     Talk talk;
     casting.open(*host_.tables, position, talk.dialogue);
     talk.history = {whole.tokens.data(), standing.length};
@@ -279,7 +284,7 @@ class Online::Engine {
 
   multidomain::Simulator simulator_;
   const Format& format_;
-  OnlineOptions options_;
+
   BridgeTables tables_;
   multidomain::DeviceWording wording_;
   std::vector<Buffer<std::byte>> uploads_;
@@ -288,8 +293,8 @@ class Online::Engine {
 };
 
 Online::Online(Backend& backend, const multidomain::World& world, const multiwoz::PreparedCorpus& corpus,
-               const Path& data_folder, const Format& format, const OnlineOptions& options)
-    : engine_(std::make_unique<Engine>(backend, world, corpus, data_folder, format, options)) {}
+               const Path& data_folder, const Format& format, multiwoz::TrainTimes times)
+    : engine_(std::make_unique<Engine>(backend, world, corpus, data_folder, format, times)) {}
 
 Online::~Online() = default;
 

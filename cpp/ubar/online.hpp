@@ -26,6 +26,8 @@ struct Meeting {
   Hearing hearing = Hearing::kActs;
   Sampling sampling = {};
   bool keep_conversations = false;
+  /// Hears after each step how many dialogues have ended. It may throw to stop the meeting.
+  std::function<void(int64_t)> on_progress = {};
 };
 
 struct Met {
@@ -37,26 +39,22 @@ struct Met {
   Conversation conversation = {};
 };
 
-struct OnlineOptions {
-  /// How matches were counted in the model's training data.
-  multiwoz::TrainTimes times = multiwoz::TrainTimes::kCorrect;
-  /// The most dialogues in hand at once. By default, as many as the generator's cache holds whole.
-  int lanes = 0;
-};
-
 class Online {
  public:
   /// Does for a batch in device memory what `Generator::generate` does.
   using Replier = std::function<void(const GenerationBatch&)>;
 
   /// All but `data_folder` must outlive it. `corpus` supplies the databases by which matches are counted, and
-  /// its training dialogues show how a belief is laid out.
+  /// its training dialogues show how a belief is laid out. `times` is as in the model's training data.
   Online(Backend& backend, const multidomain::World& world, const multiwoz::PreparedCorpus& corpus,
-         const Path& data_folder, const Format& format, const OnlineOptions& options = {});
+         const Path& data_folder, const Format& format,
+         multiwoz::TrainTimes times = multiwoz::TrainTimes::kCorrect);
   ~Online();
 
-  /// A dialogue depends on the weights, the meeting and its own number alone.
+  /// A dialogue depends on the weights, the meeting and its own number alone. As many are in hand at once as
+  /// the generator's cache holds whole.
   std::vector<Met> play(Generator& generator, const Meeting& meeting);
+  /// The same, with at most `lanes` dialogues in hand.
   std::vector<Met> play(const Replier& replier, const Meeting& meeting, int lanes);
 
   /// The result at this position of a meeting that kept its conversations. A response's placeholders are

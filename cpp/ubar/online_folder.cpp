@@ -1,5 +1,6 @@
 #include "ubar/online_folder.hpp"
 
+#include "core/progress.hpp"
 #include "data/folders.hpp"
 #include "nn/language_model.hpp"
 #include "ubar/online.hpp"
@@ -32,12 +33,14 @@ Tested test_folder(Backend& backend, const multidomain::World& world, const Path
   const multiwoz::PreparedCorpus corpus = multiwoz::prepare_corpus(
       multiwoz::PrepareOptions::fetched(data_folder, multiwoz::Split::kTrain), cache_folder());
   Online online(backend, world, corpus, data_folder, model.format);
+  Progress progress("talking", "dialogues", trial.dialogues * std::ssize(trial.users));
   const Meeting meeting{.goals = trial.goals,
                         .users = trial.users,
                         .dialogues = trial.dialogues,
                         .series = trial.series,
                         .hearing = test.hearing,
-                        .keep_conversations = test.transcribe};
+                        .keep_conversations = test.transcribe,
+                        .on_progress = [&](int64_t ended) { progress.update(ended); }};
   Tested tested;
   tested.verdicts.resize(trial.users.size());
   tested.transcripts.resize(trial.users.size());

@@ -126,12 +126,14 @@ class OnlineTest : public WithWorld {
     return dialogue;
   }
 
-  static std::string heard(const Dialogue& dialogue, const std::string& reply, Hearing hearing) {
-    const Tokens tokens = format().words(reply);
+  static SystemUtterance read(const Dialogue& dialogue, TokenSpan reply, Hearing hearing) {
     SystemUtterance utterance;
     ReplyReader(online().bridge(), dialogue, utterance)
-        .read(tokens.data(), static_cast<int>(tokens.size()), hearing);
-    return world().describe(utterance);
+        .read(reply.data(), static_cast<int>(reply.size()), hearing);
+    return utterance;
+  }
+  static std::string heard(const Dialogue& dialogue, const std::string& reply, Hearing hearing) {
+    return world().describe(read(dialogue, format().words(reply), hearing));
   }
 
   /// The rule system's dialogues on the host, and a stand-in for a model that knows its reply to each prompt.
@@ -263,6 +265,19 @@ TEST_F(OnlineTest, RepliesAreReadByTheDocumentedRulesAndAnyTokensHaveAReading) {
             "hotel-inform(area=north)");
   EXPECT_EQ(heard(hotel, "[hotel] [inform] area <eos_a> so <eos_r> [value_area]", Hearing::kText), "");
 
+  // People's replies say what their acts say, so the stricter hearing takes next to nothing from them.
+  int64_t by_text = 0;
+  int64_t by_acts = 0;
+  for (const Conversation& gold : encode(format(), dialogues_of(corpus(), multiwoz::Split::kDev))) {
+    for (size_t turn = 0; turn < gold.replies.size(); ++turn) {
+      by_text += read(hotel, gold.reply(turn), Hearing::kText).size;
+      by_acts += read(hotel, gold.reply(turn), Hearing::kActs).size;
+    }
+  }
+  fmt::print("the corpus's replies give {} tuples by text and {} by acts\n", by_text, by_acts);
+  EXPECT_GT(by_acts, 20000);
+  EXPECT_GT(by_text, by_acts * 99 / 100);
+
   std::vector<Tokens> pieces;
   for (const AddedToken& token : added_tokens()) pieces.push_back(format().words(token.text));
   for (int slot = 0; slot < 2 * kSlots; ++slot)
@@ -346,8 +361,7 @@ TEST_F(OnlineTest, SpansAreThoseOfTheCorpussPreprocessing) {
                                                                 << span;
       const int matches =
           database.match_class(domain_name(dialogue.said[0].domain()), multiwoz::parse_belief_span(span));
-      if (host.last(Span::kMatches) == format().words(multiwoz::matches_token(matches)))
-        ++same_matches;
+      if (host.last(Span::kMatches) == format().words(multiwoz::matches_token(matches))) ++same_matches;
     }
   }
   fmt::print("{} of {} database tokens agree\n", same_matches, turns);
@@ -388,6 +402,28 @@ TEST_F(OnlineTest, ResultsDoNotDependOnHowManyArePlayedAtOnce) {
   meeting.dialogues = 5;
   expect_same(play(3), {all.begin() + 7, all.end()});
 
+  // One pass over shuffled goals meets each once, and the next pass meets them in the same order.
+  const auto goals_met = [&](std::optional<RandomKey> order, uint64_t first) {
+    const Casting casting{
+        cast_of({{}}), goal_source("dev"), order.has_value(), order.value_or(RandomKey{}), kSeries, first,
+        1000};
+    Words goals;
+    for (int position = 0; position < casting.per_user; ++position) {
+      Dialogue dialogue;
+      casting.open(tables(), position, dialogue);
+      goals.push_back(world().describe(dialogue.user.goal));
+    }
+    return goals;
+  };
+  const Words shuffled = goals_met(kSeries, 0);
+  EXPECT_NE(shuffled, goals_met({}, 0));
+  EXPECT_TRUE(std::ranges::is_permutation(shuffled, goals_met({}, 0)));
+  EXPECT_EQ(shuffled, goals_met(kSeries, 1000));
+
+  int64_t ended = 0;
+  meeting.on_progress = [&](int64_t count) { ended = count; };
+  play(2);
+  EXPECT_EQ(ended, meeting.dialogues);
   meeting.shares = {1, 1};
   EXPECT_FAILS_WITH(play(1), "2 shares for 3 users");
   meeting.shares = {0, 0, 0};
