@@ -62,7 +62,7 @@ std::string cleaned_part(const multiwoz::Cleaner& cleaner, const std::string& pa
   // Some rules treat the ends of an utterance apart, so the part is put between two words.
   const std::string padded = split_clitic.replace_all("x " + part + " x", "'$1");
   const std::string text = multiwoz::single_spaced(cleaner.text(multiwoz::spacy_spaced(padded)));
-  return text.substr(1, text.size() - 2);
+  return std::string(multiwoz::trimmed(text.substr(1, text.size() - 2)));
 }
 
 /// Which of two things the corpus usually puts first.

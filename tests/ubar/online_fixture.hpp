@@ -42,7 +42,7 @@ inline std::string rule_reply(const Tables& tables, const Dialogue& dialogue, bo
     if (placeholders && tuple.intent() != Intent::kRequest)
       response += tuple.slot == kInternet || tuple.slot == kParking ? " " + word : " [value_" + word + "]";
   }
-  return acts + " <eos_a> <sos_r> " + response + " <eos_r>";
+  return multiwoz::single_spaced(acts + " <eos_a> <sos_r> " + response + " <eos_r>");
 }
 
 class OnlineTest : public WithWorld {

@@ -166,8 +166,9 @@ TEST_F(OnlineTest, SpansAreThoseOfTheCorpussPreprocessing) {
           words, book.word(Speaker::kUser, dialogue.said, dialogue.turn_key(Purpose::kUserWords))));
       for (const auto& [split, typed] : multiwoz::Slots{{"i ' ", "i'"}, {" '", "'"}, {" n't", "n't"}})
         multiwoz::substitute(said, split, typed);
-      ASSERT_EQ(format().text(host.last(Span::kUser)),
-                format().text(format().words(cleaner.text(multiwoz::spacy_spaced(said)))));
+      ASSERT_EQ(
+          format().text(host.last(Span::kUser)),
+          format().text(format().words(multiwoz::single_spaced(cleaner.text(multiwoz::spacy_spaced(said))))));
       for (const auto& [domain, fields] : annotation) {
         multiwoz::Slots state;
         for (const std::string& field : fields)
