@@ -1,6 +1,7 @@
 #include "cuda/backend.hpp"
 #include "cuda/multidomain_ops.hpp"
 #include "cuda/online_ops.hpp"
+#include "cuda/rlhf_ops.hpp"
 #include "kernels/credit.hpp"
 #include "kernels/policy_gradient.hpp"
 #include "kernels/policy_step.hpp"
@@ -35,11 +36,13 @@ class CudaRlOps final : public RlOps {
   }
   multidomain::Ops& multidomain() override { return *multidomain_; }
   ubar::OnlineOps& online() override { return *online_; }
+  rlhf::Ops& rlhf() override { return *rlhf_; }
 
  private:
   cudaStream_t stream_;
   std::shared_ptr<multidomain::Ops> multidomain_ = make_multidomain_ops(stream_);
   std::shared_ptr<ubar::OnlineOps> online_ = make_online_ops(stream_);
+  std::shared_ptr<rlhf::Ops> rlhf_ = make_rlhf_ops(stream_);
 };
 
 }  // namespace

@@ -10,8 +10,10 @@ target_compile_options(throng_tests PRIVATE -O1)
 set_source_files_properties(support/support.cpp PROPERTIES COMPILE_DEFINITIONS
   "THRONG_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";THRONG_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
 
-add_executable(gpt2_probe reference/gpt2_probe.cpp)
-target_link_libraries(gpt2_probe PRIVATE throng_engine)
+foreach(probe gpt2_probe rlhf_probe)
+  add_executable(${probe} reference/${probe}.cpp)
+  target_link_libraries(${probe} PRIVATE throng_engine)
+endforeach()
 
 # Tests with "Cuda" in their name carry the label `gpu`.
 gtest_discover_tests(throng_tests TEST_FILTER "-*Cuda*" DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES

@@ -7,6 +7,7 @@
 #include "cpu/backend.hpp"
 #include "cpu/multidomain_ops.hpp"
 #include "cpu/online_ops.hpp"
+#include "cpu/rlhf_ops.hpp"
 #include "rl/ops.hpp"
 #include "rl/replay.hpp"
 #include "rl/update.hpp"
@@ -189,12 +190,14 @@ class CpuRlOps final : public RlOps {
 
   multidomain::Ops& multidomain() override { return *multidomain_; }
   ubar::OnlineOps& online() override { return *online_; }
+  rlhf::Ops& rlhf() override { return *rlhf_; }
 
  private:
   static constexpr int kEpisodeGrain = 64;
 
   std::shared_ptr<multidomain::Ops> multidomain_ = make_multidomain_ops();
   std::shared_ptr<ubar::OnlineOps> online_ = make_online_ops();
+  std::shared_ptr<rlhf::Ops> rlhf_ = make_rlhf_ops();
 };
 
 }  // namespace

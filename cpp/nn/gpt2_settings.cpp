@@ -14,6 +14,10 @@ Gpt2Config read_gpt2_sizes(const Settings& model, const Gpt2Config& defaults) {
   return sizes;
 }
 
+void set_dropout(Gpt2Config& config, float rate) {
+  config.embedding_dropout = config.attention_dropout = config.residual_dropout = rate;
+}
+
 AdamSettings read_adamw(const Settings& training) {
   const auto number = [&](const char* key, double fallback, Settings::Range<double> range) {
     return static_cast<float>(training.number(key, fallback, range));

@@ -9,6 +9,7 @@ namespace throng {
 
 /// The sizes of a model to train from scratch.
 Gpt2Config read_gpt2_sizes(const Settings& model, const Gpt2Config& defaults);
+void set_dropout(Gpt2Config& config, float rate);
 AdamSettings read_adamw(const Settings& training);
 /// A name for `choose_dtype`.
 std::string read_precision(const Settings& settings);

@@ -15,6 +15,9 @@ class Ops;  // multidomain/ops.hpp
 namespace ubar {
 class OnlineOps;  // ubar/online_ops.hpp
 }
+namespace rlhf {
+class Ops;  // rlhf/ops.hpp
+}
 
 /// The operations of reinforcement learning, each over a whole population.
 class RlOps {
@@ -39,6 +42,7 @@ class RlOps {
 
   virtual multidomain::Ops& multidomain() = 0;
   virtual ubar::OnlineOps& online() = 0;
+  virtual rlhf::Ops& rlhf() = 0;
 };
 
 }  // namespace throng

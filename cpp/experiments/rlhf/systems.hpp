@@ -4,6 +4,8 @@
 #include <span>
 #include <string_view>
 
+#include "rlhf/noise.hpp"
+
 namespace throng::rlhf {
 
 enum class Method : uint8_t {
@@ -21,8 +23,6 @@ enum class Feedback : uint8_t {
   kDistribution,  ///< Each fold's own model's replies over M_0's.
   kFile,          ///< The user's own preferences.
 };
-
-enum class Noise : uint8_t { kNone, kGaussian, kGumbel };
 
 struct SystemKind {
   std::string_view name;
