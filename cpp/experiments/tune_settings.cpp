@@ -1,8 +1,5 @@
 #include "experiments/tune_settings.hpp"
 
-#include <cmath>
-#include <numbers>
-
 #include "nn/gpt2_settings.hpp"
 
 namespace throng {
@@ -11,13 +8,6 @@ namespace {
 constexpr int kMillion = 1000000;
 
 }  // namespace
-
-double LearningRateSchedule::at(int64_t step, int64_t total) const {
-  if (step < warmup_steps) return peak * static_cast<double>(step + 1) / static_cast<double>(warmup_steps);
-  const double done = static_cast<double>(step - warmup_steps) / static_cast<double>(total - warmup_steps);
-  if (decay == Decay::kCosine) return peak * (1 + std::cos(std::numbers::pi * done)) / 2;
-  return decay == Decay::kLinear ? peak * (1 - done) : peak;
-}
 
 TuneSettings::TuneSettings(const Settings& config) {
   seed = config.integer("seed", 0, {0, INT64_MAX});
@@ -42,17 +32,9 @@ TuneSettings::TuneSettings(const Settings& config) {
   if (source.has("dropout")) dropout = static_cast<float>(source.number("dropout", {}, {0, 0.9}));
 
   const Settings training = config.section("training");
-  epochs = training.small_integer("epochs", 3, {1, kMillion});
-  batch = training.small_integer("batch", 16, {1, kMillion});
+  timetable = Timetable::read(training, {.epochs = 3, .batch = 16, .learning_rate = 1e-4});
+  timetable.save_seconds = read_save_seconds(training);
   accumulation = training.small_integer("accumulation", 1, {1, kMillion});
-  schedule.peak = training.number("learning_rate", 1e-4, {0, 10});
-  schedule.warmup_steps = training.small_integer("warmup_steps", 0, {0, kMillion});
-  schedule.decay =
-      static_cast<LearningRateSchedule::Decay>(training.choice("schedule", {"linear", "cosine", "constant"}));
-  adam = read_adamw(training);
-  log_every = training.small_integer("log_every", 10, {1, kMillion});
-  validate_every = training.small_integer("validate_every", 0, {0, kMillion});
-  save_seconds = training.number("save_seconds", 300, {0, kMillion});
 }
 
 }  // namespace throng

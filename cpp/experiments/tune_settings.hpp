@@ -4,21 +4,11 @@
 #include <optional>
 
 #include "data/settings.hpp"
+#include "experiments/timetable.hpp"
 #include "experiments/tune_corpus.hpp"
 #include "nn/gpt2_config.hpp"
-#include "nn/rules.hpp"
 
 namespace throng {
-
-struct LearningRateSchedule {
-  enum class Decay : uint8_t { kLinear, kCosine, kConstant };
-  double peak = 0;
-  int64_t warmup_steps = 0;
-  Decay decay = Decay::kLinear;
-
-  /// The rate of step `step`, from 0, of `total`. It rises to the peak, and would reach zero after the last.
-  [[nodiscard]] double at(int64_t step, int64_t total) const;
-};
 
 struct TuneSettings {
   explicit TuneSettings(const Settings& config);
@@ -39,14 +29,8 @@ struct TuneSettings {
   bool compact_vocabulary;
   std::optional<float> dropout;
 
-  int epochs;
-  int batch;
+  Timetable timetable;
   int accumulation;
-  LearningRateSchedule schedule;
-  AdamSettings adam;
-  int log_every;
-  int validate_every;  ///< Zero: after each epoch.
-  double save_seconds;
 };
 
 }  // namespace throng

@@ -140,10 +140,11 @@ TEST(TuneCorpus, PromptsAreNotLearntAndLongTextsLoseNothing) {
 }
 
 TEST(TuneSchedule, WarmsUpAndDecays) {
-  using Decay = LearningRateSchedule::Decay;
+  using Decay = Timetable::Decay;
   const auto rates = [](Decay decay) {
     std::vector<double> found;
-    for (int step = 0; step < 6; ++step) found.push_back(LearningRateSchedule{8, 2, decay}.at(step, 6));
+    const Timetable timetable{.learning_rate = 8, .warmup_steps = 2, .decay = decay};
+    for (int step = 0; step < 6; ++step) found.push_back(timetable.rate(step, 6));
     return found;
   };
   EXPECT_THAT(rates(Decay::kLinear), ElementsAre(4, 8, 8, 6, 4, 2));
