@@ -1,9 +1,20 @@
 #include "data/model_cache.hpp"
 
+#include <unistd.h>
+
 #include "core/error.hpp"
 #include "data/folders.hpp"
 
 namespace throng {
+
+Path derived_folder(const std::string& name) {
+  Path folder = cache_folder() / "derived" / name;
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  require(!error && access(folder.c_str(), W_OK) == 0,
+          "cannot write to {}; set THRONG_CACHE to another folder", folder.string());
+  return folder;
+}
 
 TensorFile cached_model(const std::string& name, const std::string& recipe,
                         const std::function<void(const Path&)>& train_and_save,

@@ -7,6 +7,8 @@
 #include "experiments/must_report.hpp"
 #include "experiments/paper/experiment.hpp"
 #include "experiments/paper/report.hpp"
+#include "experiments/rlhf/experiment.hpp"
+#include "experiments/rlhf/report.hpp"
 #include "experiments/tune.hpp"
 #include "experiments/tune_report.hpp"
 
@@ -17,6 +19,7 @@ std::span<const ExperimentKind> experiment_kinds() {
       {"must", make_must, must_report, must_summary, must_measures, must_curves},
       {"multiwoz", make_multiwoz, multiwoz_report, multiwoz_summary, multiwoz_measures, multiwoz_curves},
       {"paper", make_paper, paper_report, paper_summary, paper_measures, paper_curves},
+      {"rlhf", make_rlhf, rlhf_report, rlhf_summary, rlhf_measures, rlhf_curves},
       {"tune", make_tune, tune_report, tune_summary, tune_measures, tune_curves},
   };
   return kKinds;

@@ -20,6 +20,7 @@ namespace fs = std::filesystem;
 namespace {
 
 void require_same_config(const Path& file, const std::string& config) {
+  if (read_bytes(file) == config) return;
   // Reading it fills in the settings that were added since it was written.
   const Settings stored = Settings::load(file);
   make_experiment(stored);

@@ -1,11 +1,9 @@
 #include "experiments/paper/stage.hpp"
 
-#include <unistd.h>
-
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
-#include "data/folders.hpp"
+#include "data/model_cache.hpp"
 #include "data/safetensors.hpp"
 
 namespace throng::paper {
@@ -14,7 +12,7 @@ namespace {
 constexpr const char* kKind = "stage of the paper";
 constexpr int kFormat = 1;
 
-Path stage_folder() { return cache_folder() / "derived" / "stages"; }
+Path stage_folder() { return derived_folder("stages"); }
 
 Path stage_file(const std::string& recipe) {
   return stage_folder() / (sha256(fmt::format("{}\n{}", kFormat, recipe)).substr(0, 32) + ".safetensors");
@@ -39,12 +37,7 @@ StageOutput load(const Path& path) {
 
 }  // namespace
 
-void check_stage_cache() {
-  std::error_code error;
-  std::filesystem::create_directories(stage_folder(), error);
-  require(!error && access(stage_folder().c_str(), W_OK) == 0,
-          "cannot write to {}; set THRONG_CACHE to another folder", stage_folder().string());
-}
+void check_stage_cache() { stage_folder(); }
 
 std::optional<StageOutput> find_stage(const std::string& recipe) {
   const Path path = stage_file(recipe);

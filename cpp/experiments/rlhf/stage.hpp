@@ -24,8 +24,8 @@ struct Stage {
   [[nodiscard]] bool finished() const;
   /// Of a finished stage. They have its `seconds` too.
   [[nodiscard]] Json results() const;
-  /// The Hugging Face folder of a stage that trains.
-  [[nodiscard]] Path model() const;
+  /// The `last` or the `best` Hugging Face folder of a stage that trains.
+  [[nodiscard]] Path model(const std::string& which = "last") const;
 };
 
 /// The stages of one seed.

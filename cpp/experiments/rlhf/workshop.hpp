@@ -17,7 +17,7 @@ struct CorpusSettings {
 class Workshop {
  public:
   /// Loads and checks the corpus, the simulator and the base model.
-  Workshop(Backend& backend, const Path& data_folder, const CorpusSettings& corpus, const ubar::BaseModel& base,
+  Workshop(Backend& device, const Path& data, const CorpusSettings& settings, const ubar::BaseModel& base,
            const std::string& precision);
 
   /// The generator, now with the weights of this stage's model.
@@ -25,8 +25,10 @@ class Workshop {
   /// The same generator, for a caller that gives it weights.
   Generator& generator();
   ubar::Online& online();
-  [[nodiscard]] LanguageModel base_model(uint64_t seed) const;
-  /// All of this that a stage's output depends on.
+  [[nodiscard]] const Gpt2Config& config() const { return base_.weights.config; }
+  /// The seed matters only from scratch.
+  [[nodiscard]] Gpt2Weights base_weights(uint64_t seed) const;
+  /// What every stage depends on: the device, the training dialogues and the base model.
   [[nodiscard]] std::string recipe() const;
 
   Backend& backend;
