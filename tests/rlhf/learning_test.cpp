@@ -254,7 +254,7 @@ TEST(TokenPpo, ResumesExactly) {
 
 TEST(TokenPpo, StopsOnCollapse) {
   const TempFolder folder;
-  const Json alike = train_by_ppo(folder / "alike", 0, {100, 40, 3}).results;
+  const Json alike = train_by_ppo(folder / "alike", 0, {100, 70, 3}).results;
   EXPECT_THAT(alike.value("stopped", ""), HasSubstr("of its replies distinct"));
   EXPECT_LT(alike.at("steps"), 40);
   const Trained strayed = train_by_ppo(folder / "strayed", 0, {1, 0, 3});
