@@ -41,9 +41,12 @@ TestUser user_of(const std::string& user) {
   return {multidomain::name_of_user(user), multidomain::load_user(user)};
 }
 
-bool is_among(const Words& users, const std::string& user) {
-  return std::ranges::count(users, multidomain::name_of_user(user), multidomain::name_of_user) > 0;
+/// A user in a file goes by its stem too.
+Words::const_iterator find_user(const Words& users, const std::string& user) {
+  return std::ranges::find(users, multidomain::name_of_user(user), multidomain::name_of_user);
 }
+
+bool is_among(const Words& users, const std::string& user) { return find_user(users, user) != users.end(); }
 
 void read_other_users(TestSettings& settings, const Settings& test, const Words& crowd) {
   Words seen = {crowd.front()};
@@ -52,7 +55,7 @@ void read_other_users(TestSettings& settings, const Settings& test, const Words&
       test.reject("users", fmt::format("has \"{}\", which no system trains with; list it in held_out", user));
     if (is_among(seen, user)) continue;
     seen.push_back(user);
-    settings.users.push_back(user_of(user));
+    settings.users.push_back(user_of(*find_user(crowd, user)));
   }
   Words unseen = {"hurried", "muddled"};
   std::erase_if(unseen, [&](const std::string& user) { return is_among(crowd, user); });
