@@ -180,7 +180,8 @@ ReportPage rlhf_report(const StoredRun& run) {
   add_part(page, "On the corpus", tag,
            {{"corpus-policy", corpus_table(scores, kPolicy)},
             {"corpus-end-to-end", corpus_table(scores, kEndToEnd)},
-            {"corpus-response", corpus_table(scores, kResponse)}});
+            {"corpus-response", corpus_table(scores, kResponse)},
+            {"table-2-standard", standard_table_2(scores)}});
   add_part(page, "Against the simulator", tag, simulator_tables(scores));
   add_part(page, "Training", tag,
            {{"tuning", tuning_table(results)},
@@ -208,7 +209,7 @@ std::string rlhf_summary(const Json& results) {
   for (std::string& part : parts) part += '\n';
   for (const ReportTable& table :
        {tuning_table(results), accuracy_table(results), table_1(scores), further_systems(scores),
-        corpus_verdicts(scores), simulator_verdicts(scores)}) {
+        table_2(scores), corpus_verdicts(scores), simulator_verdicts(scores)}) {
     if (!table.rows.empty()) parts.push_back(table.title + '\n' + table_text(table));
   }
   parts.push_back(fmt::format(

@@ -7,7 +7,7 @@
 namespace throng {
 
 ReportPage rlhf_report(const StoredRun& run);
-/// Table 1, the verdicts and how training went, for a terminal.
+/// How training went, tables 1 and 2 and the verdicts, for a terminal.
 std::string rlhf_summary(const Json& results);
 std::vector<Measure> rlhf_measures(const Json& results);
 std::vector<Chart> rlhf_curves(const StoredRun& run);

@@ -33,9 +33,12 @@ Columns corpus_columns(const std::string& heading, const std::string& test, cons
           {heading + ": combined", test, prefix + "combined"}};
 }
 
-Columns both_scorers(const std::string& test) {
-  return corpus_columns("UBAR", test) + corpus_columns("Standardised", test, "standard_") +
-         Columns{{"Well-formed turns", test, kWellFormed}};
+Columns ubar_columns(const std::string& test) {
+  return Columns{{"Well-formed turns", test, kWellFormed}} + corpus_columns("UBAR", test);
+}
+
+Columns standard_columns(const std::string& test) {
+  return corpus_columns("Standardised", test, "standard_");
 }
 
 Columns simulator_columns(const std::string& test) {
@@ -52,13 +55,12 @@ class Sheet {
 
   /// Leaves out a row with no figures. Every row must have the same headers.
   void add(std::vector<Cell> row, const std::string& system, const Columns& columns) {
-    if (std::ranges::none_of(columns,
-                             [&](const Column& column) { return scores_.find(system, column.test); }))
+    const auto labels = std::ssize(row);
+    for (const Column& column : columns) row.push_back(cell(system, column));
+    if (std::all_of(row.begin() + labels, row.end(), [](const Cell& own) { return own.text.empty(); }))
       return;
-    for (const Column& column : columns) {
-      if (table_.rows.empty()) table_.header.push_back(column.header);
-      row.push_back(cell(system, column));
-    }
+    if (table_.rows.empty())
+      std::ranges::transform(columns, std::back_inserter(table_.header), &Column::header);
     table_.rows.push_back(std::move(row));
   }
 
@@ -147,6 +149,18 @@ ReportTable main_table(const Scores& scores, const std::string& title, std::span
                   kSimulatorInputs, main_condition(scores)));
 }
 
+ReportTable folds_table(const Scores& scores, const std::string& title,
+                        Columns (*columns)(const std::string&)) {
+  Sheet sheet(scores, title, {"Model", "Data"});
+  for (int fold = 1; fold < kFolds; ++fold) {
+    for (const std::string& model : Words{"m0", fmt::format("m{}", fold)})
+      sheet.add({model, fmt::format("D_{}", fold)}, model, columns(fold_test(fold)));
+  }
+  return sheet.finish(
+      "The model is given gold beliefs and database tokens. A fold's own model is scored on dialogues that "
+      "it was tuned on, so its lead includes what it memorised.");
+}
+
 }  // namespace
 
 std::string condition_words(const Scores& scores, const std::string& goal_kind, const std::string& hearing) {
@@ -163,15 +177,11 @@ ReportTable further_systems(const Scores& scores) {
 }
 
 ReportTable table_2(const Scores& scores) {
-  Sheet sheet(scores, "Table 2: in-distribution and out-of-distribution models", {"Model", "Data"});
-  for (int fold = 1; fold < kFolds; ++fold) {
-    for (const std::string& model : Words{"m0", fmt::format("m{}", fold)})
-      sheet.add({model, fmt::format("D_{}", fold)}, model, both_scorers(fold_test(fold)));
-  }
-  return sheet.finish(
-      "The model is given gold beliefs and database tokens. A fold's own model is scored on dialogues that "
-      "it "
-      "was tuned on, so its lead includes what it memorised.");
+  return folds_table(scores, "Table 2: in-distribution and out-of-distribution models", ubar_columns);
+}
+
+ReportTable standard_table_2(const Scores& scores) {
+  return folds_table(scores, "Table 2 by the standardised scorer", standard_columns);
 }
 
 ReportTable corpus_table(const Scores& scores, const std::string& test) {
@@ -181,7 +191,7 @@ ReportTable corpus_table(const Scores& scores, const std::string& test) {
       {kResponse, {"Response alone written", "beliefs, database tokens and acts"}}};
   const auto& [title, gold] = settings.at(test);
   Sheet sheet(scores, title, {"System"});
-  sheet.add(kSystemKinds, both_scorers(test));
+  sheet.add(kSystemKinds, ubar_columns(test) + standard_columns(test));
   return sheet.finish(fmt::format("The model is given gold {}.", gold));
 }
 

@@ -14,6 +14,8 @@ ReportTable table_1(const Scores& scores);
 /// The same columns, for the systems that the paper does not have.
 ReportTable further_systems(const Scores& scores);
 ReportTable table_2(const Scores& scores);
+/// The same rows, by the standardised scorer.
+ReportTable standard_table_2(const Scores& scores);
 
 /// Both scorers in the setting that `test` names.
 ReportTable corpus_table(const Scores& scores, const std::string& test);
