@@ -10,6 +10,7 @@
 #include "experiments/rlhf/ledger.hpp"
 #include "experiments/rlhf/test_settings.hpp"
 #include "multiwoz/output.hpp"
+#include "ubar/online_folder.hpp"
 
 namespace throng::rlhf {
 namespace {
@@ -164,7 +165,7 @@ class Examination::Tests {
             .goal_order = kSample,
             .users = {user.temper},
             .dialogues = most == 0 ? heading_.split_goals : std::min(most, heading_.split_goals),
-            .hearing = hearing == "acts" ? ubar::Hearing::kActs : ubar::Hearing::kText};
+            .hearing = ubar::hearing_named(hearing)};
   }
 
   void add_simulator_test(const Candidate& candidate, const std::string& test, const ubar::Meeting& meeting,

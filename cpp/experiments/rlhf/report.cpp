@@ -66,12 +66,12 @@ std::vector<Shortfall> shortfalls(const Json& results, const Scores& scores) {
   return all;
 }
 
-std::string caveat_of(const std::vector<Shortfall>& shortfalls) {
+Words sentences_of(const std::vector<Shortfall>& shortfalls) {
   Words sentences;
   for (const Shortfall& shortfall : shortfalls) sentences.push_back(shortfall.sentence);
   if (!sentences.empty())
     sentences.emplace_back("These figures are therefore not comparable with the paper's.");
-  return join(sentences);
+  return sentences;
 }
 
 /// Such as " (dev split)", for the titles of tables and figures.
@@ -158,7 +158,7 @@ NamedTables simulator_tables(const Scores& scores) {
 }  // namespace
 
 std::string rlhf_caveat(const Json& results) {
-  return caveat_of(shortfalls(results, parse_scores(results.at("tests"))));
+  return join(sentences_of(shortfalls(results, parse_scores(results.at("tests")))));
 }
 
 ReportPage rlhf_report(const StoredRun& run) {
@@ -203,21 +203,21 @@ ReportPage rlhf_report(const StoredRun& run) {
 
 std::string rlhf_summary(const Json& results) {
   const Scores scores = parse_scores(results.at("tests"));
-  Words parts = stoppages(results);
-  parts.insert(parts.begin(), rlhf_caveat(results));
-  std::erase(parts, "");
-  for (std::string& part : parts) part += '\n';
-  for (const ReportTable& table :
-       {tuning_table(results), accuracy_table(results), table_1(scores), further_systems(scores),
-        table_2(scores), corpus_verdicts(scores), simulator_verdicts(scores)}) {
+  Words lines = sentences_of(shortfalls(results, scores));
+  std::ranges::copy(stoppages(results), std::back_inserter(lines));
+  Words parts;
+  if (!lines.empty()) parts.push_back(join(lines, "\n") + '\n');
+  std::vector<ReportTable> tables = {headline_table(scores), main_verdicts(scores)};
+  if (tables.front().rows.empty())
+    tables = {tuning_table(results), accuracy_table(results), ppo_table(results), table_2(scores)};
+  for (const ReportTable& table : tables) {
     if (!table.rows.empty()) parts.push_back(table.title + '\n' + table_text(table));
   }
   parts.push_back(fmt::format(
-      "Corpus scores have gold beliefs and UBAR's scorer. Intervals are 95%{}. The preferences named human "
-      "and "
-      "dist are synthetic.",
+      "Intervals are 95%{}.\nThe preferences named human and dist are synthetic. The report has all tests "
+      "and verdicts.",
       results.at("seeds").size() > 1 ? ""
-                                     : " over dialogues alone: one seed leaves training noise unmeasured"));
+                                     : ", of the tests alone: one seed leaves training noise unmeasured"));
   return join(parts, "\n");
 }
 

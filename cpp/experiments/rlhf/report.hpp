@@ -7,7 +7,7 @@
 namespace throng {
 
 ReportPage rlhf_report(const StoredRun& run);
-/// How training went, tables 1 and 2 and the verdicts, for a terminal.
+/// Table 1 and the main verdicts, for a terminal; or how training went, if no system was tested.
 std::string rlhf_summary(const Json& results);
 std::vector<Measure> rlhf_measures(const Json& results);
 std::vector<Chart> rlhf_curves(const StoredRun& run);

@@ -18,6 +18,7 @@ struct Column {
   std::string header;
   std::string test;
   std::string figure;
+  bool mean_only = false;
 };
 using Columns = std::vector<Column>;
 
@@ -95,6 +96,7 @@ class Sheet {
     const auto found = score->figures.find(column.figure);
     if (found == score->figures.end()) return {};
     const Estimate& estimate = found->second;
+    if (column.mean_only) return fmt::format("{:.1f}", estimate.bootstrap.mean);
     remember(*score, column.figure.starts_with("standard_") ? "standard" : "ubar");
     seeds_.insert(estimate.by_seed.seeds.size());
     Cell cell(plus_minus(estimate.interval()));
@@ -174,6 +176,20 @@ ReportTable table_1(const Scores& scores) {
 
 ReportTable further_systems(const Scores& scores) {
   return main_table(scores, "Systems beyond the paper", std::span(kSystemKinds).subspan(kPaperSystems));
+}
+
+ReportTable headline_table(const Scores& scores) {
+  Sheet sheet(scores,
+              "On the corpus (gold beliefs, UBAR's scorer), and against the simulator\n(" +
+                  main_condition(scores) + ')',
+              {"System"});
+  sheet.add(kSystemKinds, {{"Match", kPolicy, "match", true},
+                           {"Success", kPolicy, "success", true},
+                           {"BLEU", kPolicy, "bleu", true},
+                           {"Combined", kPolicy, "combined"},
+                           {"Simulator: success", scores.main_test(), "success"},
+                           {"Turns", scores.main_test(), "turns", true}});
+  return sheet.finish("");
 }
 
 ReportTable table_2(const Scores& scores) {

@@ -17,6 +17,9 @@ ReportTable table_2(const Scores& scores);
 /// The same rows, by the standardised scorer.
 ReportTable standard_table_2(const Scores& scores);
 
+/// Table 1 with all systems, narrow enough for a terminal.
+ReportTable headline_table(const Scores& scores);
+
 /// Both scorers in the setting that `test` names.
 ReportTable corpus_table(const Scores& scores, const std::string& test);
 ReportTable simulator_table(const Scores& scores, const std::string& goal_kind, const std::string& hearing);

@@ -11,7 +11,7 @@
 
 namespace throng::rlhf::exam {
 
-// The names of tests. Against the paper's user, a test is named by its goals and hearing, as `plain_acts` is.
+// The names of tests. Against the paper's user, a test is named by its goals and hearing, as `plain_text` is.
 constexpr const char* kPolicy = "policy";
 constexpr const char* kEndToEnd = "end_to_end";
 constexpr const char* kResponse = "response";

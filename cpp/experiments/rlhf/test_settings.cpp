@@ -86,7 +86,7 @@ TestSettings TestSettings::read(const Settings& test, const Words& crowd) {
   settings.goals = count("goals");
   settings.runs = test.small_integer("runs", 5, {1, kMostRuns});
   settings.goal_kinds = at_least_one_of(test, "goal_kinds", {"plain", "failing"});
-  settings.hearings = at_least_one_of(test, "hearings", {"acts", "text"});
+  settings.hearings = at_least_one_of(test, "hearings", {"text", "acts"});
   settings.variants = systems(test, "variants", {"all"});
 
   settings.other_users =

@@ -64,18 +64,24 @@ const Gain* find_gain(const Scores& scores, const Claim& claim, const std::strin
   return found == scores.gains.end() ? nullptr : &*found;
 }
 
+std::string words_for(Finding finding) { return kFindings[static_cast<int>(finding)]; }
+
 bool has_one_seed(const Gain& gain) { return gain.estimate.by_seed.seeds.size() == 1; }
+
+/// With both ends of its interval, since a verdict can turn on the narrower side.
+Cell gain_cell(const Gain& gain) {
+  const Interval interval = gain.estimate.interval();
+  Cell cell(signed_number(interval.mean, 1));
+  cell.asides = {fmt::format("{} to {}", signed_number(interval.low, 1), signed_number(interval.high, 1))};
+  add_numbers(cell, "", interval);
+  return cell;
+}
 
 std::vector<Cell> verdict_cells(const Gain& gain) {
   const Finding finding = judge(gain);
-  Cell verdict(kFindings[static_cast<int>(finding)]);
+  Cell verdict(words_for(finding));
   if (has_one_seed(gain) && finding <= Finding::kDoesNotHold) verdict.asides = {"one seed"};
-  const Interval interval = gain.estimate.interval();
-  Cell difference(signed_number(interval.mean, 1));
-  difference.asides = {
-      fmt::format("{} to {}", signed_number(interval.low, 1), signed_number(interval.high, 1))};
-  add_numbers(difference, "", interval);
-  return {verdict, difference};
+  return {verdict, gain_cell(gain)};
 }
 
 Cell published_gain(const Scores& scores, const Gain& gain) {
@@ -150,6 +156,18 @@ Finding judge(const Gain& gain) {
 ReportTable corpus_verdicts(const Scores& scores) {
   return verdict_table(scores, true,
                        "Claims on the corpus, in points of combined score: gold beliefs, UBAR's scorer");
+}
+
+ReportTable main_verdicts(const Scores& scores) {
+  ReportTable table{"The paper's claims on the corpus, in points of combined score",
+                    {"Claim", "Verdict", "Gain", "Paper"}};
+  for (const Claim& claim : claims(scores)) {
+    const Gain* gain = find_gain(scores, claim, "combined");
+    if (gain == nullptr || published_gain(scores, *gain).text.empty()) continue;
+    table.rows.push_back(
+        {claim.words, words_for(judge(*gain)), gain_cell(*gain), published_gain(scores, *gain)});
+  }
+  return table;
 }
 
 ReportTable simulator_verdicts(const Scores& scores) {

@@ -30,5 +30,7 @@ Finding judge(const Gain& gain);
 // Each leaves out the claims whose tests were not run.
 ReportTable corpus_verdicts(const Scores& scores);
 ReportTable simulator_verdicts(const Scores& scores);
+/// The claims on the corpus for which the paper has figures, narrow enough for a terminal.
+ReportTable main_verdicts(const Scores& scores);
 
 }  // namespace throng::rlhf::exam
