@@ -67,6 +67,7 @@ Config::Config(const Settings& config) {
   keep_seeds = config.small_integer("keep_seeds", 1, {0, 1000});
   precision = read_precision(config);
   only = config.texts("only", Settings::Texts{});
+  stage_folder = config.section("engine").text("stages", "");
   const Settings splits = config.section("corpus");
   corpus = {splits.text("archive", ""), splits.small_integer("train_dialogues", 0, {0, kMillion}),
             splits.small_integer("dev_dialogues", 0, {0, kMillion}),

@@ -33,6 +33,7 @@ struct Config {
   std::vector<SystemKind> systems;
   bool table_2;
   std::vector<std::string> only;
+  Path stage_folder;  ///< If empty, one in the cache.
 
   CorpusSettings corpus;
   ubar::BaseModel model;

@@ -39,7 +39,7 @@ class RlhfExperiment final : public Experiment {
       : settings_(settings), config_(settings), examination_(settings.section("test"), config_.crowd.names) {}
 
   void prepare(Backend& backend, const Path& data) override {
-    const Path root = derived_folder("rlhf");
+    const Path root = config_.stage_folder.empty() ? derived_folder("rlhf") : config_.stage_folder;
     Workshop& workshop = workshop_.emplace(backend, data, config_.corpus, config_.model, config_.precision);
     require(workshop.train.size() >= kFolds, "{} training dialogues cannot fill {} folds",
             workshop.train.size(), kFolds);
