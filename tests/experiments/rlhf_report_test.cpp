@@ -2,11 +2,13 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "experiments/rlhf/examination.hpp"
 #include "experiments/rlhf/ledger.hpp"
 #include "experiments/rlhf/report.hpp"
 #include "experiments/rlhf/report_tables.hpp"
 #include "experiments/rlhf/test_settings.hpp"
 #include "experiments/rlhf/verdicts.hpp"
+#include "multiwoz/judge.hpp"
 #include "support/support.hpp"
 
 namespace throng::rlhf::exam {
@@ -114,6 +116,33 @@ TEST(RlhfScores, InformF1IsTheMeanOverDialoguesThatAsk) {
   records.goals[3] = GoalTally::of(half);
   const Interval f1 = records.figures().at("inform_f1").interval();
   EXPECT_THAT((std::array{f1.mean, f1.low, f1.high}), ElementsAre(50, 50, 50));
+}
+
+TEST(RlhfScores, RecordsGiveEachScorersOwnFigures) {
+  using multiwoz::BleuCounts;
+  multiwoz::Scores ubar;
+  ubar.scorer = "ubar";
+  for (int i = 0; i < 40; ++i) {
+    ubar.verdicts.push_back({std::to_string(i),
+                             {{"hotel", i % 4 == 0 ? "no venue" : "", i % 3 == 0 ? Words{"phone"} : Words{}}},
+                             {}});
+    // No four words agree, so the two formulas for BLEU differ.
+    ubar.verdicts.back().bleu.add(i % 2 == 0 ? "it is in a town" : "it is a town", "it is in the north");
+  }
+  multiwoz::Scores standard = ubar;
+  standard.scorer = "standard";
+  standard.verdicts[1].domains[0].mismatch = "another venue";
+  summarize(ubar, &BleuCounts::damd);
+  summarize(standard, &BleuCounts::sacrebleu);
+  Records records;
+  records.add(ubar);
+  records.add(standard);
+  const auto figures = records.figures();
+  EXPECT_EQ(figures.at("match").whole, 75);
+  EXPECT_EQ(figures.at("success").whole, 50);
+  EXPECT_EQ(figures.at("standard_match").whole, 72.5);
+  EXPECT_EQ(figures.at("combined").interval().low, ubar.combined.low);
+  EXPECT_EQ(figures.at("standard_combined").interval().low, standard.combined.low);
 }
 
 TEST(RlhfScores, RecordsComeBackFromTheirFile) {
@@ -233,7 +262,10 @@ Json made_up_results() {
 StoredRun store(const TempFolder& folder, const Json& results) {
   (void)folder.write("config.toml", "");
   (void)folder.write("metrics.jsonl", R"({"stage": "m0", "seed": 0, "step": 1, "loss": 4}
+{"stage": "m0", "seed": 0, "step": 2, "loss": 2}
+{"stage": "m0", "seed": 0, "step": 4, "loss": 1}
 {"stage": "m0", "seed": 1, "step": 1, "loss": 2}
+{"stage": "m0", "seed": 1, "step": 3, "loss": 0}
 {"stage": "crowd_adaptive", "seed": 0, "step": 1, "loss": 1, "kl": 0.5}
 {"stage": "crowd_adaptive", "seed": 0, "step": 1, "shares": {"agenda": 0.25, "terse": 0.75}}
 )");
@@ -256,7 +288,7 @@ TEST(RlhfReport, ShowsWhatAPartialRunHas) {
   const std::vector<Chart> curves = rlhf_curves(run);
   ASSERT_EQ(curves.size(), 2);
   ASSERT_EQ(curves[0].series.size(), 1);
-  EXPECT_THAT(curves[0].series[0].y, ElementsAre(3));
+  EXPECT_THAT(curves[0].series[0].y, ElementsAre(3, 1.5, 1));
   EXPECT_THAT(rlhf_summary(run.results()), HasSubstr("one seed leaves training noise unmeasured"));
   const Measure measure = rlhf_measures(run.results()).at(1);
   EXPECT_EQ(measure.name, "ppo_human: corpus combined, policy, test");
@@ -302,6 +334,40 @@ TEST(RlhfTestSettings, RefusesWhatItDoesNotKnow) {
   EXPECT_FAILS_WITH(settings_of("hearings = []"), "must not be empty");
   EXPECT_FAILS_WITH(settings_of("goal_kinds = ['plain', 'plain']"), "repeats");
   EXPECT_FAILS_WITH(settings_of("split = 'train'"), "split");
+}
+
+TEST(RlhfTestSettings, AKeyRerunsOnlyTheTestsThatItAffects) {
+  SKIP_WITHOUT_DATA("multiwoz21");
+  SKIP_WITHOUT_DATA("multiwoz-eval");
+  SKIP_WITHOUT_DATA("convlab2");
+  Workshop workshop(testing::cpu_backend(), testing::data_path(), {"", 8, 8, 8},
+                    {"scratch", Gpt2Config{.vocabulary = 400, .width = 8, .layers = 1, .heads = 1}}, "fp32");
+  const auto folders = [&](const std::string& text) {
+    const std::string usual = "goal_kinds = ['plain']\nheld_out = ['muddled']\n";
+    Examination examination(Settings::parse(usual + text, "test.toml"), {"agenda"});
+    examination.prepare(workshop);
+    Plan plan("stages", "");
+    const Stage& m0 = plan.add("m0", "", {}, {});
+    examination.add_system(plan, 0, {"m0", Method::kTuned}, m0);
+    examination.add_fold(plan, 0, 1, workshop.train, m0, plan.add("m1", "", {}, {}));
+    std::map<std::string, Path> by_name;
+    for (const Stage& stage : plan.stages()) by_name[stage.name] = stage.folder;
+    return by_name;
+  };
+  auto usual = folders("");
+  const auto rerun = [&](const std::string& text) {
+    Words names;
+    for (const auto& [name, folder] : folders(text)) {
+      if (folder != usual[name]) names.push_back(name);
+    }
+    return join(names);
+  };
+  EXPECT_EQ(rerun("runs = 2"), "m0.plain_acts m0.plain_text");
+  EXPECT_EQ(rerun("dialogues = 4"), "m0.end_to_end m0.policy");
+  EXPECT_EQ(rerun("fold_dialogues = 2"), "m0.fold_1 m1.fold_1");
+  EXPECT_EQ(rerun("hearings = ['acts', 'text']"), "m0.user_muddled");
+  EXPECT_EQ(rerun("goals = 5000\nresponse = ['all']"), "m0.response");
+  EXPECT_EQ(rerun("split = 'dev'"), "m0.end_to_end m0.plain_acts m0.plain_text m0.policy m0.user_muddled");
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ using namespace rlhf::exam;
 
 /// One way in which a run is not the paper's.
 struct Shortfall {
-  std::string label;
+  std::string label;  ///< Empty if each table's note says it anyway.
   std::string sentence;
 };
 
@@ -39,7 +39,11 @@ std::vector<Shortfall> shortfalls(const Json& results, const Scores& scores) {
                    fmt::format("The model is a small transformer of {:.2f} million parameters, trained from "
                                "scratch, where the paper tunes DistilGPT2's 82 million.",
                                model.at("parameters").get<double>() / 1e6)});
-  } else if (model.at("compact_vocabulary") == true) {
+  } else if (const std::string from = model.at("from");
+             lower_case(from).find("distilgpt2") == std::string::npos) {
+    all.push_back({"another model", fmt::format("The model is {}, where the paper tunes DistilGPT2.", from)});
+  }
+  if (model.at("compact_vocabulary") == true) {
     all.push_back({"compact vocabulary", fmt::format("The model's vocabulary is cut down to {} tokens.",
                                                      model.at("vocabulary").dump())});
   }
@@ -57,12 +61,11 @@ std::vector<Shortfall> shortfalls(const Json& results, const Scores& scores) {
         {"splits cut down",
          fmt::format("The splits were cut down to {} training, {} dev and {} test dialogues.",
                      corpus.at("train").dump(), corpus.at("dev").dump(), corpus.at("test").dump())});
-  if (has_cut_tests(scores))
-    all.push_back({"sampled tests", "Tests use a sample of the dialogues or goals."});
+  if (has_cut_tests(scores)) all.push_back({"", "Tests use a sample of the dialogues or goals."});
   if (scores.split != "test")
-    all.push_back({"dev split",
-                   "Tests use the dev split, which also chose the tuned models; the paper's use the "
-                   "test split."});
+    all.push_back({"", "Tests use the dev split, and the paper's use the test split."});
+  if (scores.user != "agenda")
+    all.push_back({"", fmt::format("The simulated user is {}, and the paper's is agenda.", scores.user)});
   return all;
 }
 
@@ -74,10 +77,11 @@ Words sentences_of(const std::vector<Shortfall>& shortfalls) {
   return sentences;
 }
 
-/// Such as " (dev split)", for the titles of tables and figures.
+/// Such as " (splits cut down)", for the titles of tables and figures.
 std::string tag_of(const std::vector<Shortfall>& shortfalls) {
   Words labels;
   for (const Shortfall& shortfall : shortfalls) labels.push_back(shortfall.label);
+  std::erase(labels, "");
   return labels.empty() ? "" : " (" + join(labels, "; ") + ')';
 }
 
@@ -123,10 +127,9 @@ std::string introduction(const Json& results) {
   const auto text = [&](const char* key) { return results.at(key).get<std::string>(); };
   return fmt::format(
       "Tables are numbered as in {}, and values marked “paper” are its authors'. All others were measured by "
-      "Throng {} on {} in {}, with a model of {} layers and width {} from {}, and the corpus {:.16}. The "
-      "preferences "
-      "of the systems named human and dist are synthetic: a rule made them, and no person compared any "
-      "replies.",
+      "Throng {} on {} in {}, with a {}-layer model of width {} from {}, and the corpus {:.16}. The "
+      "preferences of the systems named human and dist are synthetic: a rule made them, and no person "
+      "compared any replies.",
       kCitation, text("version"), text("device"), text("precision"), model.at("layers").dump(),
       model.at("width").dump(), model.at("from").get<std::string>(),
       results.at("corpus").at("hash").get<std::string>());
@@ -166,7 +169,7 @@ ReportPage rlhf_report(const StoredRun& run) {
   const Scores scores = parse_scores(results.at("tests"));
   const std::string tag = tag_of(shortfalls(results, scores));
   ReportPage page("The RLHF paper, run again");
-  if (!tag.empty()) page.caveat(rlhf_caveat(results));
+  if (const std::string caveat = rlhf_caveat(results); !caveat.empty()) page.caveat(caveat);
   page.paragraph(introduction(results));
   for (const std::string& stoppage : stoppages(results)) page.notice(stoppage);
   add_part(page, "The paper's tables", tag,

@@ -82,7 +82,7 @@ class Sheet {
     sentences.insert(sentences.end(), sizes_.begin(), sizes_.end());
     for (const auto& [scorer, inputs] : inputs_)
       sentences.push_back(
-          fmt::format("{} scorer takes {}.", scorer == "ubar" ? "UBAR's" : "The standardised", inputs));
+          fmt::format("Scored by {} scorer ({}).", scorer == "ubar" ? "UBAR's" : "the standardised", inputs));
     sentences.push_back(interval_note());
     table_.note = join(sentences);
     return table_;
@@ -110,13 +110,14 @@ class Sheet {
   void remember(const Score& score, const std::string& scorer) {
     if (score.inputs.contains(scorer)) inputs_[scorer] = score.inputs.at(scorer);
     if (score.runs > 0) {
-      sizes_.insert(fmt::format("{}: {} {} goals, {} {}.",
-                                is_other_users(score.test) ? "Each other user" : "The user " + scores_.user,
-                                score.units, scores_.split, score.runs, score.runs == 1 ? "run" : "runs"));
-    } else if (is_fold(score.test)) {
-      sizes_.insert(fmt::format("D_{}: {} dialogues.", score.test.back(), score.units));
+      sizes_.insert(fmt::format("Dialogues with {}: {} {} goals × {}.",
+                                is_other_users(score.test) ? "each user" : scores_.user, score.units,
+                                scores_.split, score.runs));
     } else {
-      sizes_.insert(fmt::format("Corpus: {} {} dialogues.", score.units, scores_.split));
+      sizes_.insert(fmt::format(
+          "Dialogues of {}: {}.",
+          is_fold(score.test) ? fmt::format("D_{}", score.test.back()) : "the " + scores_.split + " split",
+          score.units));
     }
   }
 

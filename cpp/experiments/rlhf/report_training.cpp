@@ -74,24 +74,42 @@ std::vector<StageRuns> stages_of(const Json& results, const std::vector<Kind>& k
 /// A figure of one stage, by seed and then by step.
 using Trace = std::map<int64_t, std::map<int64_t, double>>;
 
-/// Each seed's means over windows of steps, since a single batch is noisy.
-std::map<int64_t, BySeed> smoothed(const Trace& trace) {
-  constexpr int64_t kWindows = 60;
-  int64_t last = 0;
-  size_t points = 0;
-  for (const auto& [seed, steps] : trace) {
-    last = std::max(last, steps.rbegin()->first);
-    points = std::max(points, steps.size());
-  }
-  const int64_t width = points > kWindows ? last / kWindows + 1 : 1;
-  std::map<int64_t, BySeed> means;
-  for (const auto& [seed, steps] : trace) {
-    std::map<int64_t, std::vector<double>> windows;
-    for (const auto& [step, value] : steps)
-      windows[std::min((step + width - 1) / width * width, last)].push_back(value);
-    for (const auto& [end, values] : windows) means[end].add(seed, mean_of(values));
+/// Means over windows of steps, since a single batch is noisy.
+std::map<int64_t, double> smoothed(const std::map<int64_t, double>& steps) {
+  constexpr size_t kWindows = 60;
+  const size_t width = (steps.size() + kWindows - 1) / kWindows;
+  std::map<int64_t, double> means;
+  std::vector<double> window;
+  for (const auto& [step, value] : steps) {
+    window.push_back(value);
+    if (window.size() < width && step != steps.rbegin()->first) continue;
+    means[step] = mean_of(window);
+    window.clear();
   }
   return means;
+}
+
+/// Seeds have epochs of different lengths, so each is interpolated at the steps of the one that ran longest.
+Series series_of(const std::string& name, const Trace& trace) {
+  const auto last_step = [](const auto& seed) { return seed.second.rbegin()->first; };
+  const std::map<int64_t, double> longest = smoothed(std::ranges::max_element(trace, {}, last_step)->second);
+  std::map<int64_t, BySeed> points;
+  for (const auto& [seed, steps] : trace) {
+    const std::map<int64_t, double> own = smoothed(steps);
+    for (const auto& [step, unused] : longest) {
+      const auto after = own.lower_bound(step);
+      if (after == own.end()) break;
+      if (after == own.begin() || after->first == step) {
+        points[step].add(seed, after->second);
+        continue;
+      }
+      const auto before = std::prev(after);
+      const double share =
+          static_cast<double>(step - before->first) / static_cast<double>(after->first - before->first);
+      points[step].add(seed, std::lerp(before->second, after->second, share));
+    }
+  }
+  return mean_series(name, points);
 }
 
 struct Curve {
@@ -106,20 +124,21 @@ constexpr Curve kCurves[] = {
     {Kind::kTuning, "validation_loss", "Tuning: validation loss", "nats a token"},
     {Kind::kReward, "validation_accuracy", "Reward models: held-out accuracy", "% of pairs"},
     {Kind::kDirect, "validation_accuracy", "DPO and IPO: held-out accuracy", "% of pairs"},
-    {Kind::kPpo, "reward", "PPO: reward", "its own reward model's score"},
-    {Kind::kPpo, "kl", "PPO: KL from M_0", "nats"},
+    {Kind::kPpo, "reward", "PPO: reward", "standard deviations"},
+    {Kind::kPpo, "kl", "PPO: KL from M_0", "nats a reply"},
     {Kind::kPpo, "length", "PPO: length of replies", "tokens"},
-    {Kind::kPpo, "diversity", "PPO: diversity", "% of a batch's replies that are distinct"},
-    {Kind::kCrowd, "reward", "Crowds: reward", "the reward model's score"},
-    {Kind::kCrowd, "kl", "Crowds: KL from M_0", "nats"},
+    {Kind::kPpo, "diversity", "PPO: diversity", "% distinct in a batch"},
+    {Kind::kCrowd, "reward", "Crowds: reward", "standard deviations"},
+    {Kind::kCrowd, "kl", "Crowds: KL from M_0", "nats a reply"},
     {Kind::kCrowd, "length", "Crowds: length of replies", "tokens"},
-    {Kind::kCrowd, "diversity", "Crowds: diversity", "% of a batch's replies that are distinct"}};
+    {Kind::kCrowd, "diversity", "Crowds: diversity", "% distinct in a batch"}};
 
 }  // namespace
 
 ReportTable tuning_table(const Json& results) {
   ReportTable table{"Tuning: validation loss in nats a token",
                     {"Model", "Steps", "Best step", "First", "Best", "Last"}};
+  table.note = "Tests use the last model.";
   for (const StageRuns& stage : stages_of(results, {Kind::kTuning})) {
     std::vector<Cell>& row = table.rows.emplace_back(1, stage.name);
     row.insert(row.end(), {stage.count("/steps"), stage.count("/best/step")});
@@ -140,7 +159,7 @@ ReportTable preferences_table(const Json& results) {
     for (size_t seed = 0; seed < kept.values.size(); ++seed)
       dropped.values[seed] *= 100 / std::max(dropped.values[seed] + kept.values[seed], 1.0);
     table.rows.push_back({stage.name, stage.count("/dialogues"), stage.count("/pairs"), stage.count("/equal"),
-                          mean_cell(dropped)});
+                          mean_cell({{0}, {mean_of(dropped.values)}})});
   }
   return table;
 }
@@ -149,7 +168,8 @@ ReportTable accuracy_table(const Json& results) {
   ReportTable table{"Accuracy in % on the pairs of held-out dialogues",
                     {"Model", "Held-out pairs", "Steps", "Best step", "Best", "Last"}};
   table.note =
-      "Chance is 50. These pairs chose the best model, which flatters it; they did not choose the last. "
+      "Chance is 50. PPO uses the best reward model, and tests use the last DPO or IPO model. These pairs "
+      "chose the best model, which flatters it; they did not choose the last. "
       "Intervals "
       "are 95%: Student's over seeds, and never narrower than Wilson's, which takes pairs to be independent.";
   for (const StageRuns& stage : stages_of(results, {Kind::kReward, Kind::kDirect}))
@@ -163,7 +183,9 @@ ReportTable ppo_table(const Json& results) {
   ReportTable table{"PPO: validation reward and KL",
                     {"System", "Steps", "Best step", "First reward", "Best reward", "Last reward", "Best: KL",
                      "Last: KL", "Seeds stopped"}};
-  table.note = "Rewards from different reward models cannot be compared.";
+  table.note =
+      "Tests use the last model. Rewards are in standard deviations above M_0's mean, each by its own reward "
+      "model.";
   for (const StageRuns& stage : stages_of(results, {Kind::kPpo, Kind::kCrowd})) {
     std::vector<Cell>& row = table.rows.emplace_back(1, stage.name);
     row.insert(row.end(), {stage.count("/steps"), stage.count("/best/step")});
@@ -216,9 +238,9 @@ Words stoppages(const Json& results) {
 std::vector<Measure> training_measures(const Json& results) {
   std::vector<Measure> measures;
   for (const StageRuns& stage : stages_of(results, {Kind::kTuning}))
-    measures.push_back({stage.name + ": validation loss", stage.figure("/best/validation_loss"), 4});
+    measures.push_back({stage.name + ": validation loss", stage.figure("/last/validation_loss"), 4});
   for (const StageRuns& stage : stages_of(results, {Kind::kReward, Kind::kDirect}))
-    measures.push_back({stage.name + ": held-out accuracy", stage.accuracy("/best")});
+    measures.push_back({stage.name + ": held-out accuracy", stage.accuracy("/last")});
   return measures;
 }
 
@@ -241,13 +263,17 @@ TrainingCharts training_charts(const StoredRun& run) {
     Chart chart{curve.title, "step", curve.unit, {}};
     for (const StageRuns& stage : stages_of(run.results(), {curve.kind})) {
       const Trace& trace = figures[stage.name][curve.key];
-      if (!trace.empty()) chart.series.push_back(mean_series(stage.name, smoothed(trace)));
+      if (trace.empty()) continue;
+      Series& series = chart.series.emplace_back(series_of(stage.name, trace));
+      if (!chart.y_label.starts_with('%')) continue;
+      for (double& low : series.low) low = std::max(low, 0.0);
+      for (double& high : series.high) high = std::min(high, 100.0);
     }
     if (!chart.series.empty()) charts.curves.push_back(chart);
   }
   for (const auto& [stage, users] : shares) {
     Chart chart{"The users' shares in " + stage, "step", "% of dialogues", {}};
-    for (const auto& [user, trace] : users) chart.series.push_back(mean_series(user, smoothed(trace)));
+    for (const auto& [user, trace] : users) chart.series.push_back(series_of(user, trace));
     if (users.size() > 1) charts.shares.push_back(chart);
   }
   return charts;

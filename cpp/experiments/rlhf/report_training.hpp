@@ -17,7 +17,7 @@ ReportTable time_table(const Json& results);
 /// A sentence for each stage that was stopped.
 Words stoppages(const Json& results);
 
-/// The best models' validation losses and accuracies.
+/// The last models' validation losses and accuracies.
 std::vector<Measure> training_measures(const Json& results);
 
 struct TrainingCharts {
