@@ -6,8 +6,9 @@ size of step.
 """
 
 import argparse
+import itertools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -77,17 +78,21 @@ def generate_plain(job: Job) -> Call:
     return run
 
 
+def generate_replies(model: Any, prompts: Rows, new: int, stop: int, **sampling: int) -> Rows:  # noqa: ANN401
+    longest = max(map(len, prompts))
+    ids = torch.tensor([[-1] * (longest - len(row)) + row for row in prompts], device=model.device)
+    limits = {"max_new_tokens": new, "eos_token_id": stop, "pad_token_id": stop}
+    found = model.generate(ids.clamp(min=0), attention_mask=(ids >= 0).long(), **limits, **sampling)
+    return [row[: row.index(stop) + 1] if stop in row else row for row in found[:, longest:].tolist()]
+
+
 def generate_turns(job: Job) -> Call:
     model = load_transformers(job)
-    stop = job.settings["stop"]
 
     def reply(histories: Rows) -> None:
-        longest = max(map(len, histories))
-        ids = torch.tensor([[-1] * (longest - len(row)) + row for row in histories], device=job.device)
-        limits = {"max_new_tokens": job.shape["new"], "eos_token_id": stop, "pad_token_id": stop}
-        found = model.generate(ids.clamp(min=0), attention_mask=(ids >= 0).long(), **limits)
-        for history, row in zip(histories, found[:, longest:].tolist(), strict=True):
-            history.extend(row[: row.index(stop) + 1] if stop in row else row)
+        replies = generate_replies(model, histories, job.shape["new"], job.settings["stop"])
+        for history, tokens in zip(histories, replies, strict=True):
+            history.extend(tokens)
 
     def run() -> None:
         for group in job.groups():
@@ -101,6 +106,13 @@ def generate_turns(job: Job) -> Call:
         job.check(len(histories[0]), histories[0][-1])
 
     return run
+
+
+def padded(rows: Sequence[list[int]], device: str) -> tuple[Tensor, Tensor]:
+    """The rows with zeros after them, and their lengths."""
+    longest = max(map(len, rows))
+    ids = torch.tensor([row + [0] * (longest - len(row)) for row in rows], device=device)
+    return ids, torch.tensor([len(row) for row in rows], device=device)
 
 
 def norm(x: Tensor, weights: Weights, name: str) -> Tensor:
@@ -126,6 +138,7 @@ class Decoder:
 
     def __init__(self, job: Job, rows: int, positions: int) -> None:
         self.job = job
+        self.positions = positions
         self.heads = job.config["n_head"]
         prefixes = [f"transformer.h.{layer}." for layer in range(job.config["n_layer"])]
         self.blocks = [
@@ -150,6 +163,7 @@ class Decoder:
         """Sends `ids` through after each row's cached tokens, looking at the first `visible` of the cache."""
         device = ids.device
         places = self.lengths[rows, None] + torch.arange(ids.shape[1], device=device)
+        places = places.clamp(max=self.positions - 1)  # Only padding reaches so far.
         mask = None
         if masked:
             hidden = torch.arange(visible, device=device) > places[:, None, :, None]
@@ -166,14 +180,15 @@ class Decoder:
             x = self.after(x, attended.transpose(1, 2).flatten(2), block)
         return x
 
-    def feed(self, ids: Tensor, counts: Tensor) -> None:
-        """Caches all but the last of each row's `counts` tokens. Their padding is overwritten later."""
+    def feed(self, ids: Tensor, counts: Tensor, start: int = 0) -> None:
+        """Caches all but the last of `counts` tokens in each row from `start`. Padding is overwritten later."""
         at_once = max(1, PREFILL_TOKENS // ids.shape[1])
-        for first in range(0, len(ids), at_once):
-            rows = slice(first, min(first + at_once, len(ids)))
-            self.forward(rows, ids[rows, :-1], int(self.lengths[rows].max()) + ids.shape[1] - 1, masked=True)
-        self.lengths[: len(ids)] += counts - 1
-        self.tokens[: len(ids)] = ids.gather(1, counts[:, None] - 1)[:, 0]
+        for first, part in zip(itertools.count(start, at_once), ids.split(at_once), strict=False):
+            rows = slice(first, first + len(part))
+            visible = min(int(self.lengths[rows].max()) + ids.shape[1] - 1, self.positions)
+            self.forward(rows, part[:, :-1], visible, masked=True)
+        self.lengths[start : start + len(ids)] += counts - 1
+        self.tokens[start : start + len(ids)] = ids.gather(1, counts[:, None] - 1)[:, 0]
 
     def choose(self, rows: int, visible: int, masked: bool) -> Tensor:
         def work() -> None:
@@ -194,6 +209,24 @@ class Decoder:
         used = int(self.lengths.max()) + 1
         for array in (live, owners, self.lengths, self.tokens, *(part[:, :, :used] for part in self.cache)):
             array[one] = array[other]
+
+    def reply(self, owners: Tensor, new: int, stop: int, written: Tensor | None = None) -> None:
+        """Extends the first rows, whose `owners` move with them. `written` gets each owner's new tokens."""
+        rows = len(owners)
+        live = torch.ones(rows, dtype=torch.bool, device=owners.device)
+        for step in range(new):
+            count, longest = torch.stack([live.sum(), self.lengths[:rows].max()]).tolist()
+            if count == 0:
+                return
+            if count <= rows // 2:
+                rows //= 2
+                self.move_to_front(live, rows, owners)
+            chosen = self.choose(rows, (longest // 64 + 1) * 64, masked=True)
+            if written is not None:
+                written[owners[:rows], step] = torch.where(live[:rows], chosen, -1)
+            self.tokens[:rows] = torch.where(live[:rows], chosen, self.tokens[:rows])
+            self.lengths[:rows] += live[:rows]
+            live[:rows] &= chosen != stop
 
 
 def tuned_plain(job: Job) -> Call:
@@ -223,26 +256,7 @@ def tuned_turns(job: Job) -> Call:
     positions = -(-(job.settings["longest"] + new) // 64) * 64
     decoder = Decoder(job, job.shape["batch"], min(positions, job.config["n_positions"]))
 
-    def reply(owners: Tensor) -> None:
-        rows = len(owners)
-        live = torch.ones(rows, dtype=torch.bool, device=job.device)
-        for _ in range(new):
-            count, longest = torch.stack([live.sum(), decoder.lengths[:rows].max()]).tolist()
-            if count == 0:
-                return
-            if count <= rows // 2:
-                rows //= 2
-                decoder.move_to_front(live, rows, owners)
-            chosen = decoder.choose(rows, (longest // 64 + 1) * 64, masked=True)
-            decoder.tokens[:rows] = torch.where(live[:rows], chosen, decoder.tokens[:rows])
-            decoder.lengths[:rows] += live[:rows]
-            live[:rows] &= chosen != stop
-
-    def pad(turn: tuple[list[int], ...]) -> tuple[Tensor, Tensor]:
-        ids = torch.nn.utils.rnn.pad_sequence([torch.tensor(words) for words in turn], batch_first=True)
-        return ids.to(job.device), torch.tensor([len(words) for words in turn], device=job.device)
-
-    groups = [[pad(turn) for turn in zip(*group, strict=True)] for group in job.groups()]
+    groups = [[padded(turn, job.device) for turn in zip(*group, strict=True)] for group in job.groups()]
 
     def run() -> None:
         for turns in groups:
@@ -255,7 +269,7 @@ def tuned_turns(job: Job) -> Call:
                     decoder.feed(
                         torch.cat([decoder.tokens[: len(ids), None], ids[owners]], 1), counts[owners] + 1
                     )
-                reply(owners)
+                decoder.reply(owners, new, stop)
         first = int(owners.argmin())
         job.check(int(decoder.lengths[first]) + 1, int(decoder.tokens[first]))
 

@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "data/archive.hpp"
+#include "nn/gpt2_trainer.hpp"
 
 namespace throng::bench {
 namespace {
@@ -69,6 +70,22 @@ PackedBatch mean_loss_batch(const std::vector<Tokens>& dialogues) {
   for (const Tokens& tokens : dialogues) batch.add(tokens, std::vector(tokens.size(), 1.0F));
   std::ranges::fill(batch.target_weights, 1.0F / static_cast<float>(batch.targets.size()));
   return batch;
+}
+
+Gpt2Weights tuned(const Context& context, const Gpt2Weights& weights, std::span<const Tokens> dialogues,
+                  float learning_rate) {
+  const int64_t steps = context.sizes["tune"];
+  const int64_t each = context.sizes["tune_batch"];
+  require(steps > 0 && each > 0, "tune and tune_batch must be positive");
+  Gpt2Trainer trainer(context.backend, context.dtype, weights, {.max_gradient_norm = 1},
+                      each * weights.config.positions);
+  for (int64_t step = 0; step < steps; ++step) {
+    std::vector<Tokens> hand;
+    for (int64_t i = 0; i < each; ++i) hand.push_back(dialogues[(step * each + i) % dialogues.size()]);
+    trainer.accumulate(mean_loss_batch(hand), RandomKey::from_seed(step));
+    trainer.update(learning_rate * std::min((step + 1.0F) / 10, 1 - static_cast<float>(step) / steps));
+  }
+  return trainer.model().weights();
 }
 
 }  // namespace throng::bench

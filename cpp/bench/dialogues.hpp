@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "bench/bench.hpp"
 #include "nn/language_model.hpp"
 #include "nn/packed_batch.hpp"
 
@@ -16,5 +17,9 @@ std::vector<Tokens> read_dialogues(const Path& data, LanguageModel& model, size_
 
 /// Its loss is the mean over all predicted tokens.
 PackedBatch mean_loss_batch(const std::vector<Tokens>& dialogues);
+
+/// After as many steps as the size `tune` says, of `tune_batch` dialogues each.
+Gpt2Weights tuned(const Context& context, const Gpt2Weights& weights, std::span<const Tokens> dialogues,
+                  float learning_rate);
 
 }  // namespace throng::bench

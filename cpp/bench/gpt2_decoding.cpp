@@ -9,7 +9,6 @@
 #include "core/buffer.hpp"
 #include "data/hub.hpp"
 #include "nn/decode/generator.hpp"
-#include "nn/gpt2_trainer.hpp"
 
 namespace throng::bench {
 namespace {
@@ -43,13 +42,8 @@ std::string check_reply(const Gpt2Weights& weights, DType dtype, const HostResul
 
 Measurement with_baselines(const Context& context, const Gpt2Weights& weights, Outcome outcome,
                            Json settings) {
-  if (context.scripts) {
-    settings["config"] = weights.config.to_json();
-    settings["sample"] = outcome.sample;
-    TensorFile job = weights.file;
-    job.put_bytes("settings", settings.dump());
-    outcome.measurement.baselines = script_baselines_on(context, kScript, job);
-  }
+  settings["sample"] = outcome.sample;
+  outcome.measurement.baselines = model_baselines(context, kScript, weights, std::move(settings));
   return outcome.measurement;
 }
 
@@ -118,21 +112,6 @@ std::vector<Measurement> run_plain(const Context& context) {
   }
   return {with_baselines(context, model.weights, time_plain(context, model.weights, prompts),
                          {{"prompts", prompts}})};
-}
-
-void tune(const Context& context, Gpt2Weights& weights, std::span<const Tokens> dialogues) {
-  const int64_t steps = context.sizes["tune"];
-  const int64_t each = context.sizes["tune_batch"];
-  require(steps > 0 && each > 0, "tune and tune_batch must be positive");
-  Gpt2Trainer trainer(context.backend, context.dtype, weights, {.max_gradient_norm = 1},
-                      each * weights.config.positions);
-  for (int64_t step = 0; step < steps; ++step) {
-    std::vector<Tokens> hand;
-    for (int64_t i = 0; i < each; ++i) hand.push_back(dialogues[(step * each + i) % dialogues.size()]);
-    trainer.accumulate(mean_loss_batch(hand), RandomKey::from_seed(step));
-    trainer.update(5e-4F * std::min((step + 1.0F) / 10, 1 - static_cast<float>(step) / steps));
-  }
-  weights = trainer.model().weights();
 }
 
 /// Of the dialogues that have enough turns, and no very long one.
@@ -217,7 +196,7 @@ std::vector<Measurement> run_turns(const Context& context) {
   const std::vector<Script> scripts =
       user_scripts(std::span(dialogues).subspan(kTuningDialogues), model.tokenizer, sizes["turns"],
                    round_up(std::max<int64_t>(sizes["dialogues"], 1), sizes["batch"]));
-  tune(context, model.weights, std::span(dialogues).first(kTuningDialogues));
+  model.weights = tuned(context, model.weights, std::span(dialogues).first(kTuningDialogues), 5e-4F);
   const int32_t stop = model.tokenizer.id("<eos_r>");
   return {with_baselines(context, model.weights, time_turns(context, model.weights, scripts, stop, longest),
                          {{"dialogues", scripts}, {"stop", stop}, {"longest", longest}})};

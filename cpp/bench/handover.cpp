@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
 
@@ -25,6 +26,15 @@ std::vector<Baseline> script_baselines_on(const Context& context, const std::str
   const Path path = Path(folder) / "input.safetensors";
   file.save(path, "benchmark", 1);
   return script_baselines(context, script, {path});
+}
+
+std::vector<Baseline> model_baselines(const Context& context, const std::string& script,
+                                      const Gpt2Weights& weights, Json settings) {
+  if (!context.scripts) return {};
+  settings["config"] = weights.config.to_json();
+  TensorFile job = weights.file;
+  job.put_bytes("settings", settings.dump());
+  return script_baselines_on(context, script, job);
 }
 
 }  // namespace throng::bench

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "bench/bench.hpp"
-#include "data/safetensors.hpp"
+#include "nn/gpt2_weights.hpp"
 
 namespace throng::bench {
 
@@ -12,5 +12,9 @@ void put_integers(TensorFile& file, const std::string& name, Shape shape, std::s
 /// `script_baselines`, with the path of a temporary copy of `file` as the script's argument.
 std::vector<Baseline> script_baselines_on(const Context& context, const std::string& script,
                                           const TensorFile& file);
+
+/// The same for a file of these weights, whose tensor `settings` holds that JSON and the model's `config`.
+std::vector<Baseline> model_baselines(const Context& context, const std::string& script,
+                                      const Gpt2Weights& weights, Json settings);
 
 }  // namespace throng::bench

@@ -1,4 +1,4 @@
-"""The PyTorch baselines of the classifier, Sequicity and the training loop run, and agree with Throng.
+"""The PyTorch baselines of the classifier, Sequicity, the training loop and RLHF run, and agree with Throng.
 
 Each baseline checks its own answer, and gives no time if that differs from Throng's.
 """
@@ -12,7 +12,8 @@ import unittest
 from pathlib import Path
 
 SKIPPED = 77
-RESTAURANT = Path(os.environ.get("THRONG_DATA", "data")) / "restaurant"
+DATA = Path(os.environ.get("THRONG_DATA", "data"))
+RESTAURANT = DATA / "restaurant"
 
 
 class Baselines(unittest.TestCase):
@@ -22,8 +23,9 @@ class Baselines(unittest.TestCase):
         results = json.loads(output)["results"]
         self.assertTrue(results)
         for result in results:
-            (baseline,) = result["baselines"].values()
-            self.assertIn("speedup", baseline)
+            self.assertTrue(result["baselines"])
+            for baseline in result["baselines"].values():
+                self.assertIn("speedup", baseline)
 
     def test_the_classifier_gives_the_logits_of_torch_gru(self) -> None:
         self.check("bigru", "from=70,to=70")
@@ -38,6 +40,13 @@ class Baselines(unittest.TestCase):
     @unittest.skipUnless(RESTAURANT.exists(), "needs the restaurant corpus: set THRONG_DATA")
     def test_sequicity_writes_the_words_that_pytorch_does(self) -> None:
         self.check("sequicity", "from=32,to=32,dialogues=220,epochs=2")
+
+    @unittest.skipUnless((DATA / "multiwoz-eval").exists(), "needs MultiWOZ: set THRONG_DATA")
+    @unittest.skipUnless(importlib.util.find_spec("transformers"), "needs transformers")
+    def test_rlhf_gives_the_replies_and_losses_that_pytorch_does(self) -> None:
+        self.check("ubar_decode", "dialogues=2,width=16,tune=1")
+        self.check("reward_model", "dialogues=2,width=16")
+        self.check("token_ppo", "batch=3,passes=2,width=16,tune=1")
 
 
 if __name__ == "__main__":
