@@ -16,6 +16,7 @@ constexpr int kRunKeys = 96;
 /// What a thread keeps from one tree to the next.
 struct Scratch {
   std::vector<int> keys;
+  std::vector<float> keys_and_values;
   std::vector<float> memory;
 };
 
@@ -31,11 +32,19 @@ class HeadOfTree {
         width_(attention.head_width()),
         padded_(round_up(width_, kQueries)),
         queries_(attention.slice(attention.qkv, head)),
-        keys_(attention.slice(attention.qkv, head, Attention::kKeys)),
-        values_(attention.slice(attention.qkv, head, Attention::kValues)),
         out_(attention.slice(attention.out, head)),
         scratch_(scratch) {
     scratch.keys.clear();
+    // In `qkv` a head's rows lie so far apart that they would fight over a few sets of the cache.
+    const int64_t size = int64_t{end_ - root_} * width_;
+    keys_ = aligned_scratch(scratch.keys_and_values, 2 * size);
+    values_ = keys_ + size;
+    for (int row = root_; row < end_; ++row) {
+      std::copy_n(attention.slice(attention.qkv, head, Attention::kKeys).row(row), width_,
+                  keys_ + offset(row));
+      std::copy_n(attention.slice(attention.qkv, head, Attention::kValues).row(row), width_,
+                  values_ + offset(row));
+    }
   }
 
   void forward() {
@@ -131,6 +140,7 @@ class HeadOfTree {
       body(keys.subspan(at, std::min<size_t>(kRunKeys, keys.size() - at)));
   }
 
+  [[nodiscard]] int64_t offset(int key) const { return int64_t{key - root_} * width_; }
   [[nodiscard]] int count() const { return std::min(kQueries, end_ - first_); }
 
   /// Branches that have ended leave the list of keys for good.
@@ -140,7 +150,7 @@ class HeadOfTree {
       scratch_.keys.push_back(first_ + q);
       dropout_ = attention_.dropout_row(head_, first_ + q);
       dropout_keys_[q] = dropout_.key;
-      for (const Tensor* rows : {&queries_, &keys_, &values_}) fetch_ahead(*rows, q);
+      fetch_ahead(queries_, q);
     }
   }
 
@@ -179,10 +189,10 @@ class HeadOfTree {
   }
 
   /// products[k][q] = rows[run[k]] · across[][q]
-  void dot_rows(const Tensor& rows, std::span<const int> run, const float* across, float* products) const {
+  void dot_rows(const float* rows, std::span<const int> run, const float* across, float* products) const {
     for_each_block<kBlockRows>(static_cast<int>(run.size()), [&](int first, auto size) {
       const float* starts[size];
-      for (int k = 0; k < size; ++k) starts[k] = rows.row(run[first + k]);
+      for (int k = 0; k < size; ++k) starts[k] = rows + offset(run[first + k]);
       SumBlock<Width, size, 2> block;
       for (int64_t i = 0; i < width_; ++i) {
         block.add([&](int k) { return starts[k][i]; },
@@ -193,13 +203,13 @@ class HeadOfTree {
   }
 
   /// across[][q] += weights[k][q] * rows[run[k]] over all k.
-  void mix_rows(const Tensor& rows, std::span<const int> run, const float* weights, float* across) const {
+  void mix_rows(const float* rows, std::span<const int> run, const float* weights, float* across) const {
     for_each_block<kBlockRows>(width_, [&](int first, auto size) {
       const auto place = [&](int i, int vector) { return across + (first + i) * kQueries + vector * kLanes; };
       SumBlock<Width, size, 2> block;
       block.load(place);
       for (size_t k = 0; k < run.size(); ++k) {
-        const float* row = rows.row(run[k]) + first;
+        const float* row = rows + offset(run[k]) + first;
         block.add([&](int i) { return row[i]; },
                   [&](int vector) { return weights + k * kQueries + vector * kLanes; });
       }
@@ -278,7 +288,9 @@ class HeadOfTree {
   int end_;
   int width_;
   int padded_;
-  Tensor queries_, keys_, values_, out_;
+  Tensor queries_, out_;
+  float* keys_ = nullptr;
+  float* values_ = nullptr;
   Scratch& scratch_;
   int first_ = 0;
   DropoutRow dropout_;
