@@ -68,6 +68,9 @@ struct Talk {
   THRONG_HD void update_shown(const Bridge& bridge, Domain domain) {
     for (const multidomain::Slot slot : bridge.layout->slot_orders[domain]) {
       const multidomain::Value value = dialogue.belief.get(domain, slot);
+      // A user with nothing to book answers "don't care" when asked for details. The corpus records no such
+      // answer.
+      if (value == multidomain::kDontCare && has_bit(bridge.tables->schemas[domain].booking, slot)) continue;
       const Entry* entry = bridge.entry(domain, {slot, value});
       if (value != multidomain::kEmpty && (entry == nullptr || entry->words.count > 0))
         shown[domain].set(slot, value);

@@ -139,6 +139,11 @@ TEST_F(OnlineTest, SpansAreThoseOfTheCorpussPreprocessing) {
   EXPECT_EQ(format().plain(known.last(Span::kBelief)),
             "[hotel] area north pricerange cheap type guest house stars dontcare");
   EXPECT_THAT(format().text(known.history()), HasSubstr("stars ? <eos_r> <sos_u>"));
+  const Tokens before = known.last(Span::kBelief);
+  known.hear(format().words("[hotel] [request] stay <eos_a> <sos_r> how long ? <eos_r>"));
+
+  EXPECT_EQ(known.talk.dialogue.belief.get(kHotel, kStay), kDontCare);
+  EXPECT_EQ(known.last(Span::kBelief), before);
 
   // The same from strings: whole utterances, and the tracker as an annotated state.
   multiwoz::Cleaner cleaner(read_text(multiwoz::fetched_file(testing::data_path(), kMappingFile)));
