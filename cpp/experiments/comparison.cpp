@@ -94,8 +94,16 @@ const Measure* find_measure(const Entrant& entrant, const std::string& name) {
   return found == entrant.digest.measures.end() ? nullptr : &*found;
 }
 
-ReportTable measures_table(const std::vector<Entrant>& entrants) {
-  ReportTable table{"Results", {"Measure"}};
+std::set<std::string> table_titles(const std::vector<Entrant>& entrants) {
+  std::set<std::string> titles;
+  for (const Entrant& entrant : entrants) {
+    for (const Measure& measure : entrant.digest.measures) titles.insert(measure.table);
+  }
+  return titles;
+}
+
+ReportTable measures_table(const std::vector<Entrant>& entrants, const std::string& title) {
+  ReportTable table{title, {"Measure"}};
   if (entrants.size() > 1) {
     table.note =
         "Intervals are 95%, over seeds. A difference is paired where both runs have the same seeds, has "
@@ -107,7 +115,8 @@ ReportTable measures_table(const std::vector<Entrant>& entrants) {
     if (&entrant != &entrants.front())
       table.header.push_back(entrant.name + " less " + entrants.front().name);
     for (const Measure& measure : entrant.digest.measures) {
-      if (std::ranges::find(names, measure.name) == names.end()) names.push_back(measure.name);
+      if (measure.table == title && std::ranges::find(names, measure.name) == names.end())
+        names.push_back(measure.name);
     }
   }
   for (const std::string& name : names) {
@@ -160,9 +169,11 @@ Comparison compare_runs(const std::vector<StoredRun>& runs) {
     } else if (entrants.size() > 1) {
       page.paragraph(settings.note.empty() ? "The settings are the same." : settings.note);
     }
-    const ReportTable measures = measures_table(entrants);
-    page.table(experiment + "-results", measures);
-    summary.push_back(table_text(measures));
+    for (const std::string& title : table_titles(entrants)) {
+      const ReportTable measures = measures_table(entrants, title);
+      page.table(fmt::format("{}-{}", experiment, title), measures);
+      summary.push_back(table_text(measures));
+    }
     for (const Chart& chart : merged_curves(entrants))
       page.figure(experiment + '-' + chart.title, draw_curves(chart));
   }

@@ -19,6 +19,7 @@ struct Measure {
   std::string name;
   BySeed by_seed;
   int decimals = 2;
+  std::string table = "Results";  ///< Its title. Figures that must not share a column have different ones.
 };
 
 /// Gives CSV the mean and the ends of its interval, under `name`.

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "experiments/comparison.hpp"
 #include "experiments/rlhf/examination.hpp"
 #include "experiments/rlhf/ledger.hpp"
 #include "experiments/rlhf/report.hpp"
@@ -291,7 +292,7 @@ TEST(RlhfReport, ShowsWhatAPartialRunHas) {
   EXPECT_THAT(curves[0].series[0].y, ElementsAre(3, 1.5, 1));
   EXPECT_THAT(rlhf_summary(run.results()), HasSubstr("one seed leaves training noise unmeasured"));
   const Measure measure = rlhf_measures(run.results()).at(1);
-  EXPECT_EQ(measure.name, "ppo_human: corpus combined, policy, test");
+  EXPECT_EQ(measure.name, "ppo_human: combined score, policy, test");
   EXPECT_NEAR(measure.by_seed.values.at(0), 160, 1e-3);
 
   Json untested = made_up_results();
@@ -314,6 +315,24 @@ TEST(RlhfReport, SaysBesideItsFiguresHowARunFallsShort) {
   EXPECT_THAT(page.exports().at("tables/table-1.tex"), says_all);
   EXPECT_THAT(page.html(),
               HasSubstr("systems (small model from scratch; partly annotated copy of the corpus"));
+}
+
+TEST(RlhfReport, AComparisonKeepsCorpusAndSimulatorApart) {
+  const std::array<TempFolder, 2> folders;
+  std::vector<StoredRun> runs;
+  for (int more = 0; const TempFolder& folder : folders) {
+    Ledger ledger = empty_ledger();
+    ledger.add("m0", kPolicy, 0, corpus(0, 200 + more));
+    ledger.add("m0", kMain, 0, simulated(200 - more));
+    Json results = made_up_results();
+    results["tests"] = scores_json(ledger.scores());
+    runs.push_back(store(folder, results));
+    more += 40;
+  }
+  const ReportPage::Files files = compare_runs(runs).page.exports();
+  EXPECT_THAT(files.at("tables/rlhf-corpus-ubar-scorer.md"),
+              AllOf(HasSubstr("+10.00"), Not(HasSubstr("−10.00"))));
+  EXPECT_THAT(files.at("tables/rlhf-simulator.md"), AllOf(HasSubstr("−10.00"), Not(HasSubstr("+10.00"))));
 }
 
 TestSettings settings_of(const std::string& text, const Words& crowd = {"agenda", "terse"}) {

@@ -17,6 +17,8 @@ namespace {
 using namespace rlhf;
 using namespace rlhf::exam;
 
+constexpr double kPaperMillions = 82;  ///< Of parameters.
+
 /// One way in which a run is not the paper's.
 struct Shortfall {
   std::string label;  ///< Empty if each table's note says it anyway.
@@ -35,10 +37,12 @@ std::vector<Shortfall> shortfalls(const Json& results, const Scores& scores) {
   const Json& model = results.at("model");
   const Json& corpus = results.at("corpus");
   if (model.at("from") == "scratch") {
-    all.push_back({"small model from scratch",
-                   fmt::format("The model is a small transformer of {:.2f} million parameters, trained from "
-                               "scratch, where the paper tunes DistilGPT2's 82 million.",
-                               model.at("parameters").get<double>() / 1e6)});
+    const double millions = model.at("parameters").get<double>() / 1e6;
+    const std::string size = millions < kPaperMillions / 2 ? "small " : "";
+    all.push_back({size + "model from scratch",
+                   fmt::format("The model is a {}transformer of {:.2f} million parameters, trained from "
+                               "scratch, where the paper tunes DistilGPT2's {} million.",
+                               size, millions, kPaperMillions)});
   } else if (const std::string from = model.at("from");
              lower_case(from).find("distilgpt2") == std::string::npos) {
     all.push_back({"another model", fmt::format("The model is {}, where the paper tunes DistilGPT2.", from)});
@@ -228,12 +232,17 @@ std::vector<Measure> rlhf_measures(const Json& results) {
   const Scores scores = parse_scores(results.at("tests"));
   std::vector<Measure> measures;
   for (const Score& score : scores.scores) {
-    const std::string figure = score.runs > 0 ? "success" : "combined";
-    const std::string data = is_fold(score.test) ? "train" : scores.split;
-    if (score.figures.contains(figure) && !score.test.starts_with(user_test("")))
-      measures.push_back({fmt::format("{}: {} {}, {}, {}", score.system,
-                                      score.runs > 0 ? "simulator" : "corpus", figure, score.test, data),
-                          score.figures.at(figure).by_seed});
+    if (score.runs == 0 && score.figures.contains("combined")) {
+      measures.push_back({fmt::format("{}: combined score, {}, {}", score.system, score.test,
+                                      is_fold(score.test) ? "train" : scores.split),
+                          score.figures.at("combined").by_seed, 2, "Corpus, UBAR scorer"});
+    } else if (score.figures.contains("success") && score.test != kCrowd && score.test != kHeldOut) {
+      const std::string setting = is_other_users(score.test)
+                                      ? fmt::format("{}, {}", score.test, scores.main_test())
+                                      : fmt::format("{}, {}", user_test(scores.user), score.test);
+      measures.push_back({fmt::format("{}: success, {}, {}", score.system, setting, scores.split),
+                          score.figures.at("success").by_seed, 2, "Simulator"});
+    }
   }
   std::ranges::copy(training_measures(results), std::back_inserter(measures));
   return measures;

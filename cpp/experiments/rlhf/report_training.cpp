@@ -238,9 +238,10 @@ Words stoppages(const Json& results) {
 std::vector<Measure> training_measures(const Json& results) {
   std::vector<Measure> measures;
   for (const StageRuns& stage : stages_of(results, {Kind::kTuning}))
-    measures.push_back({stage.name + ": validation loss", stage.figure("/last/validation_loss"), 4});
+    measures.push_back(
+        {stage.name + ": validation loss", stage.figure("/last/validation_loss"), 4, "Training"});
   for (const StageRuns& stage : stages_of(results, {Kind::kReward, Kind::kDirect}))
-    measures.push_back({stage.name + ": held-out accuracy", stage.accuracy("/last")});
+    measures.push_back({stage.name + ": held-out accuracy", stage.accuracy("/last"), 2, "Training"});
   return measures;
 }
 
