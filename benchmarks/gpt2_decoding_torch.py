@@ -181,7 +181,7 @@ class Decoder:
         return x
 
     def feed(self, ids: Tensor, counts: Tensor, start: int = 0) -> None:
-        """Caches all but the last of `counts` tokens in each row from `start`. Padding is overwritten later."""
+        """Caches all but the last of `counts` tokens in each row from `start`. Padding gets overwritten."""
         at_once = max(1, PREFILL_TOKENS // ids.shape[1])
         for first, part in zip(itertools.count(start, at_once), ids.split(at_once), strict=False):
             rows = slice(first, first + len(part))

@@ -51,7 +51,8 @@ class Setup {
   static ubar::BaseModel source(int64_t size) {
     if (size == 0) return {distilgpt2().name, {}};
     const auto width = static_cast<int>(size);
-    Gpt2Config config{.vocabulary = 1500, .width = width, .layers = 2, .heads = 2, .inner = 4 * width, .end_token = -1};
+    Gpt2Config config{
+        .vocabulary = 1500, .width = width, .layers = 2, .heads = 2, .inner = 4 * width, .end_token = -1};
     config.validate("the shape");
     return {"", config};
   }
@@ -78,10 +79,9 @@ Json turns_of(const Conversation& conversation) {
 void check_replies(Generator& generator, const ubar::Format& format, const Conversation& conversation) {
   generator.clear_cache();
   const std::vector<Tokens> again = ubar::reply_to_each(generator, format, {&conversation, 1})[0];
-  size_t equal = 0;
   for (size_t turn = 0; turn < again.size(); ++turn)
-    equal += again[turn] == copy_of(conversation.reply(turn));
-  require(equal == again.size(), "{} of {} replies are the same when written afresh", equal, again.size());
+    require(again[turn] == copy_of(conversation.reply(turn)), "reply {} differs when written afresh",
+            turn + 1);
 }
 
 std::vector<Measurement> run_decoding(const Context& context) {

@@ -12,9 +12,10 @@ namespace {
 using decode::Distribution;
 
 uint64_t total_weight(std::span<const float> logits, const Distribution distribution) {
+  const size_t count = logits.size();
   uint64_t total = 0;
 #pragma omp simd reduction(+ : total)
-  for (size_t i = 0; i < logits.size(); ++i) total += distribution.weight(logits[i]);
+  for (size_t i = 0; i < count; ++i) total += distribution.weight(logits[i]);
   return total;
 }
 

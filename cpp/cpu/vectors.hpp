@@ -29,7 +29,7 @@ template <class Body>
 }
 
 /// Whether the processor has AVX-512. A test may clear it, to run the other code.
-inline bool use_wide_vectors = (__builtin_cpu_init(), __builtin_cpu_supports("avx512dq") != 0);
+inline bool use_wide_vectors = (__builtin_cpu_init(), __builtin_cpu_supports("avx512dq"));
 #else
 inline bool use_wide_vectors = false;
 #endif
@@ -63,7 +63,7 @@ void for_each_block(int count, const Body& body, int first = 0) {
 /// terms, so it has the same bits in a block of any shape and with vectors of any width.
 template <class Width, int kRows, int kVectors>
 struct SumBlock {
-  using Vector = typename Width::Vector;
+  using Vector = Width::Vector;
   static constexpr int kCount = kRows * kVectors;
 
   Vector sums[kCount] = {};

@@ -75,7 +75,10 @@ TEST_P(CpuVectors, AttentionOnTreesEqualsAPlainLoop) {
   const RandomKey key = RandomKey::from_seed(1);
   for (const auto& [cols, rate] : {std::pair{10, 0.3F}, {48, 0.0F}, {80, 0.1F}}) {
     const int64_t rows = batch.size();
-    const Matrix qkv(rows, 3L * cols, 2), dout(rows, cols, 3), out(rows, cols, 4), dqkv(rows, 3L * cols, 5);
+    const Matrix qkv(rows, 3L * cols, 2);
+    const Matrix dout(rows, cols, 3);
+    const Matrix out(rows, cols, 4);
+    const Matrix dqkv(rows, 3L * cols, 5);
     std::vector<float> log_sums(2 * rows);
     const Attention attention{
         qkv.tensor,     {batch.roots.data(), batch.ends.data()}, 2, 0.7F, {&key, 0, rate}, out.tensor,
@@ -124,7 +127,9 @@ INSTANTIATE_TEST_SUITE_P(Widths, CpuVectors, ::testing::Bool(),
 TEST(CpuProducts, EveryWayOfCuttingGivesTheProductWhateverTheThreads) {
   const int threads = omp_get_max_threads();
   for (const auto& [rows, depth, cols] : {std::tuple{67, 2003, 70}, {301, 90, 401}, {1100, 9, 30}}) {
-    const Matrix a(depth, rows, 1), b(depth, cols, 2), before(rows, cols, 3);
+    const Matrix a(depth, rows, 1);
+    const Matrix b(depth, cols, 2);
+    const Matrix before(rows, cols, 3);
     const auto product_on = [&, rows = rows, cols = cols](int count) {
       omp_set_num_threads(count);
       const Matrix out(rows, cols, 3);
