@@ -54,23 +54,24 @@ struct Played {
 class Session {
  public:
   Session(Backend& backend, const Bridge& bridge, const Format& format, const Meeting& meeting,
-          const Casting& casting, int lanes)
+          const Casting& casting, Capacity capacity)
       : ops_(backend.rl().online()),
         bridge_(bridge),
         format_(format),
         meeting_(meeting),
+        capacity_(capacity),
 
         casting_(backend, std::span(&casting, 1)),
-        talks_(backend, lanes),
-        standings_(backend, lanes),
-        seats_(backend, lanes),
-        histories_(backend, int64_t{lanes} * format.window()),
-        requests_(backend, lanes),
-        results_(backend, lanes),
-        tokens_(backend, int64_t{lanes} * stride_of(format)),
-        replies_(backend, int64_t{lanes} * (1 + kLongestReply)),
+        talks_(backend, capacity.lanes),
+        standings_(backend, capacity.lanes),
+        seats_(backend, capacity.lanes),
+        histories_(backend, int64_t{capacity.lanes} * format.window()),
+        requests_(backend, capacity.lanes),
+        results_(backend, capacity.lanes),
+        tokens_(backend, int64_t{capacity.lanes} * stride_of(format)),
+        replies_(backend, int64_t{capacity.lanes} * (1 + kLongestReply)),
         played_(dialogues_in(meeting)),
-        free_(lanes) {
+        free_(capacity.lanes) {
     std::iota(free_.rbegin(), free_.rend(), 0);
   }
 
@@ -85,7 +86,7 @@ class Session {
   }
 
  private:
-  Seating seat(const std::vector<Seat>& seats) {
+  Seating seat(std::span<const Seat> seats) {
     seats_.upload(seats);
     return {bridge_, talks_.data(), standings_.data(), seats_.data(), static_cast<int32_t>(seats.size())};
   }
@@ -102,8 +103,20 @@ class Session {
     }
   }
 
+  /// A batch that overfilled the cache would evict its own keys before their next turn.
+  [[nodiscard]] std::span<const Seat> next_batch() const {
+    size_t count = 0;
+    for (int64_t room = capacity_.tokens; count < busy_.size(); ++count) {
+      const int length = played_[busy_[count].position].standing.length;
+      // A window that slides starts afresh, while the last one's keys are still in the cache.
+      room -= length > format_.window() ? 2 * stride_of(format_) : length + kLongestReply;
+      if (room < 0 && count > 0) break;
+    }
+    return std::span(busy_).first(count);
+  }
+
   void exchange(const Online::Replier& replier) {
-    const Seating seating = seat(busy_);
+    const Seating seating = seat(next_batch());
     const GenerationBatch batch{seating.count, requests_.data(), results_.data(), tokens_.data(),
                                 stride_of(format_)};
     GenerationRequest pattern{.sampling = meeting_.sampling};
@@ -113,13 +126,13 @@ class Session {
     replier(batch);
     const bool keeps = meeting_.keep_conversations;
     ops_.answer({seating, batch, meeting_.hearing, keeps ? replies_.data() : nullptr, kLongestReply});
-    if (keeps) keep_replies();
+    if (keeps) keep_replies(seating.count);
     retire();
   }
 
-  void keep_replies() {
-    const Tokens replies = replies_.download(0, busy_.size() * (1 + kLongestReply));
-    for (size_t row = 0; row < busy_.size(); ++row) {
+  void keep_replies(size_t count) {
+    const Tokens replies = replies_.download(0, count * (1 + kLongestReply));
+    for (size_t row = 0; row < count; ++row) {
       const int32_t* const reply = &replies[row * (1 + kLongestReply)];
       played_[busy_[row].position].replies.emplace_back(reply + 1, reply + 1 + reply[0]);
     }
@@ -128,9 +141,8 @@ class Session {
   void retire() {
     const std::vector<Standing> standings = standings_.download();
     for (const Seat& seat : busy_) {
-      if (!standings[seat.lane].over) continue;
       played_[seat.position].standing = standings[seat.lane];
-      free_.push_back(seat.lane);
+      if (standings[seat.lane].over) free_.push_back(seat.lane);
     }
     std::erase_if(busy_, [&](const Seat& seat) { return standings[seat.lane].over; });
     if (meeting_.on_progress) meeting_.on_progress(next_ - std::ssize(busy_));
@@ -141,6 +153,7 @@ class Session {
   const Format& format_;
   const Meeting& meeting_;
 
+  Capacity capacity_;
   Buffer<Casting> casting_;
   Buffer<Talk> talks_;
   Buffer<Standing> standings_;
@@ -152,7 +165,7 @@ class Session {
   Buffer<int32_t> replies_;
   std::vector<Played> played_;
   std::vector<int32_t> free_;
-  std::vector<Seat> busy_;
+  std::vector<Seat> busy_;  ///< In the order in which they began.
   int32_t next_ = 0;
 };
 
@@ -174,23 +187,24 @@ class Online::Engine {
 
   [[nodiscard]] const Bridge& host() const { return host_; }
 
-  /// More than the cache holds would evict each other's keys between turns.
-  [[nodiscard]] int lanes_for(const Generator& generator) const {
+  /// A dialogue in hand fills about half a window on average.
+  [[nodiscard]] Capacity capacity_for(const Generator& generator) const {
     const auto affordable = static_cast<int64_t>(simulator_.backend().free_memory() / kMemoryShare /
                                                  Session::bytes_per_lane(format_));
-    const int64_t cached = generator.options().cache_tokens / stride_of(format_);
-    return static_cast<int>(std::max<int64_t>(1, std::min(cached, affordable)));
+    const int64_t tokens = generator.options().cache_tokens;
+    return {static_cast<int>(std::max<int64_t>(1, std::min(2 * tokens / stride_of(format_), affordable))),
+            tokens};
   }
 
-  std::vector<Met> play(const Replier& replier, const Meeting& meeting, int lanes) {
-    require(lanes > 0, "dialogues cannot be played {} at a time", lanes);
+  std::vector<Met> play(const Replier& replier, const Meeting& meeting, Capacity capacity) {
+    require(capacity.lanes > 0, "dialogues cannot be played {} at a time", capacity.lanes);
     const Casting casting = casting_of(meeting);
     std::vector<Met> met(dialogues_in(meeting));
     if (met.empty()) return met;
     const Phase phase(simulator_.backend(), "online");
-    lanes = std::min(lanes, static_cast<int>(met.size()));
+    capacity.lanes = std::min(capacity.lanes, static_cast<int>(met.size()));
     const std::vector<Played> played =
-        Session(simulator_.backend(), device_, format_, meeting, casting, lanes).run(replier);
+        Session(simulator_.backend(), device_, format_, meeting, casting, capacity).run(replier);
     parallel_for(met.size(), [&](size_t position) {
       const Played& own = played[position];
       met[position] = {own.standing.user, own.standing.verdict};
@@ -300,11 +314,11 @@ Online::~Online() = default;
 
 std::vector<Met> Online::play(Generator& generator, const Meeting& meeting) {
   return play([&](const GenerationBatch& batch) { generator.generate(batch); }, meeting,
-              engine_->lanes_for(generator));
+              engine_->capacity_for(generator));
 }
 
-std::vector<Met> Online::play(const Replier& replier, const Meeting& meeting, int lanes) {
-  return engine_->play(replier, meeting, lanes);
+std::vector<Met> Online::play(const Replier& replier, const Meeting& meeting, Capacity capacity) {
+  return engine_->play(replier, meeting, capacity);
 }
 
 multidomain::Transcript Online::transcript(const Meeting& meeting, int position, const Met& met) const {

@@ -39,6 +39,11 @@ struct Met {
   Conversation conversation = {};
 };
 
+struct Capacity {
+  int lanes;                   ///< The most dialogues in hand at once.
+  int64_t tokens = INT64_MAX;  ///< The most in one batch. The dialogues that began last wait for room.
+};
+
 class Online {
  public:
   /// Does for a batch in device memory what `Generator::generate` does.
@@ -51,11 +56,10 @@ class Online {
          multiwoz::TrainTimes times = multiwoz::TrainTimes::kCorrect);
   ~Online();
 
-  /// A dialogue depends on the weights, the meeting and its own number alone. As many are in hand at once as
-  /// the generator's cache holds whole.
+  /// A dialogue depends on the weights, the meeting and its own number alone.
   std::vector<Met> play(Generator& generator, const Meeting& meeting);
-  /// The same, with at most `lanes` dialogues in hand.
-  std::vector<Met> play(const Replier& replier, const Meeting& meeting, int lanes);
+  /// The same, with limits that otherwise follow from the generator's cache.
+  std::vector<Met> play(const Replier& replier, const Meeting& meeting, Capacity capacity);
 
   /// The result at this position of a meeting that kept its conversations. A response's placeholders are
   /// filled with the values that the user was given, and stay as they are where it was given none.

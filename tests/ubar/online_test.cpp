@@ -203,8 +203,8 @@ TEST_F(OnlineTest, ResultsDoNotDependOnHowManyArePlayedAtOnce) {
                   .keep_conversations = true};
   const Recording recording(meeting);
   EXPECT_GT(recording.met[0].conversation.tokens.size(), format().window());
-  for (const int lanes : {1, 9, 1000})
-    expect_same(online().play(recording.replier(testing::cpu_backend()), meeting, lanes), recording.met);
+  for (const Capacity capacity : {Capacity{1}, {9}, {1000}, {20, 1000}, {3, 1}})
+    expect_same(online().play(recording.replier(testing::cpu_backend()), meeting, capacity), recording.met);
   const std::string transcript = online().transcript(meeting, 0, recording.met[0]).text();
   EXPECT_THAT(transcript, HasSubstr("system: here you are 5 allenbell  [hotel-inform(choice=5) "
                                     "hotel-recommend(name=allenbell)]\nuser:   let 's try 4 nights ."));
@@ -271,7 +271,7 @@ TEST_F(OnlineTest, CudaEqualsTheCpu) {
                   .hearing = Hearing::kText,
                   .keep_conversations = true};
   const Recording recording(meeting);
-  expect_same(on_device.play(recording.replier(cuda), meeting, 7), recording.met);
+  expect_same(on_device.play(recording.replier(cuda), meeting, {7, 2000}), recording.met);
 
   meeting = {.goals = goal_source("train"),
              .goal_order = kSeries,
