@@ -1,5 +1,6 @@
 #include "experiments/rlhf/workshop.hpp"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/error.hpp"
@@ -12,6 +13,21 @@ multiwoz::PreparedCorpus load_corpus(const Path& data_folder, const std::string&
   auto options = multiwoz::PrepareOptions::fetched(data_folder);
   if (!archive.empty()) options.source = {archive, {}};
   return multiwoz::prepare_corpus(options, cache_folder());
+}
+
+/// Positions start as sines and cosines, from which a small model learns to copy far sooner than from noise.
+Gpt2Weights scratch_weights(const Gpt2Config& config, uint64_t seed) {
+  constexpr double kAmplitude = 0.1;
+  std::vector<float> table;
+  for (int position = 0; position < config.positions; ++position) {
+    for (int col = 0; col < config.width; ++col) {
+      const double angle = position * std::pow(config.positions, -static_cast<double>(col - col % 2) / config.width);
+      table.push_back(static_cast<float>(kAmplitude * (col % 2 == 0 ? std::sin(angle) : std::cos(angle))));
+    }
+  }
+  Gpt2Weights weights = Gpt2Weights::random(config, seed);
+  weights.file.put_floats("transformer.wpe.weight", {config.positions, config.width}, table);
+  return weights;
 }
 
 }  // namespace
@@ -51,7 +67,7 @@ ubar::Online& Workshop::online() {
 }
 
 Gpt2Weights Workshop::base_weights(uint64_t seed) const {
-  return source_.scratch ? Gpt2Weights::random(config(), seed) : base_.weights;
+  return source_.scratch ? scratch_weights(config(), seed) : base_.weights;
 }
 
 std::string Workshop::recipe() const {
