@@ -95,17 +95,21 @@ LanguageModel base_model(const BaseModel& source, const Dialogues& training, uin
 void check_preferences(const Format& format, std::span<const rlhf::Preference> preferences) {
   const BpeTokenizer& tokenizer = format.tokenizer();
   const std::string& opening = tokenizer.bytes(format.opens(Span::kActs));
+  std::vector<uint8_t> ill_formed(preferences.size());
   parallel_for(preferences.size(), [&](size_t i) {
     const rlhf::Preference& preference = preferences[i];
     require(preference.prompt.ends_with(opening), "{}: the prompt must end with {}, with nothing after it",
             preference.origin, opening);
-    require(format.split(tokenizer.encode(preference.chosen)).well_formed,
-            "{}: the chosen reply must have the form \"ACTS <eos_a> <sos_r> RESPONSE <eos_r>\", with nothing "
-            "after it",
-            preference.origin);
-    require(!multiwoz::trimmed(preference.rejected).empty(), "{}: the rejected reply is blank",
-            preference.origin);
+    require(!multiwoz::trimmed(preference.chosen).empty() && !multiwoz::trimmed(preference.rejected).empty(),
+            "{}: a reply is blank", preference.origin);
+    ill_formed[i] = format.split(tokenizer.encode(preference.chosen)).well_formed ? 0 : 1;
   });
+  const int64_t count = std::ranges::count(ill_formed, 1);
+  if (10 * count <= std::ssize(preferences)) return;
+  fail(
+      "{}: the chosen reply must have the form \"ACTS <eos_a> <sos_r> RESPONSE <eos_r>\", with nothing after "
+      "it; {} of {} do not",
+      preferences[std::ranges::find(ill_formed, 1) - ill_formed.begin()].origin, count, preferences.size());
 }
 
 }  // namespace throng::ubar

@@ -34,8 +34,8 @@ struct BaseModel {
 /// The model with UBAR's added tokens. Its tokenizer does not depend on `seed`.
 LanguageModel base_model(const BaseModel& source, const Dialogues& training, uint64_t seed);
 
-/// Fails, naming its line, at the first preference whose prompt does not end with `<sos_a>` or whose chosen
-/// reply is not well formed. A rejected reply may be anything but blank.
+/// Fails, naming a line, at a prompt that does not end with `<sos_a>`, at a blank reply, and if over a tenth
+/// of the chosen replies are ill formed. A few may be, as the better of a model's two can be.
 void check_preferences(const Format& format, std::span<const rlhf::Preference> preferences);
 
 }  // namespace throng::ubar

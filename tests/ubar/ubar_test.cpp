@@ -302,7 +302,12 @@ TEST_F(Ubar, PreferencesInAnotherFormatAreRefused) {
   EXPECT_NO_THROW(check("<sos_u> hi <eos_u> <sos_a>", reply, " [bye] [bye]"));
   EXPECT_FAILS_WITH(check("hi", reply, reply), "line 9: the prompt must end with <sos_a>");
   EXPECT_FAILS_WITH(check("<sos_a>", "bye", reply), "line 9: the chosen reply must have the form");
-  EXPECT_FAILS_WITH(check("<sos_a>", reply, " \n"), "line 9: the rejected reply is blank");
+  EXPECT_FAILS_WITH(check("<sos_a>", reply, " \n"), "line 9: a reply is blank");
+  std::vector<Preference> many(10, {"<sos_a>", reply, "no", "", "line 1"});
+  many[3] = {"<sos_a>", " [bye] <eos_a> <sos_r> bye bye", "no", "", "line 4"};
+  EXPECT_NO_THROW(check_preferences(format, many));
+  many[7].chosen = "bye";
+  EXPECT_FAILS_WITH(check_preferences(format, many), "line 4: the chosen reply");
 }
 
 }  // namespace
