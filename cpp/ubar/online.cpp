@@ -60,7 +60,6 @@ class Session {
         format_(format),
         meeting_(meeting),
         capacity_(capacity),
-
         casting_(backend, std::span(&casting, 1)),
         talks_(backend, capacity.lanes),
         standings_(backend, capacity.lanes),
@@ -152,7 +151,6 @@ class Session {
   const Bridge& bridge_;
   const Format& format_;
   const Meeting& meeting_;
-
   Capacity capacity_;
   Buffer<Casting> casting_;
   Buffer<Talk> talks_;
@@ -177,7 +175,6 @@ class Online::Engine {
          const Path& data_folder, const Format& format, multiwoz::TrainTimes times)
       : simulator_(backend, world),
         format_(format),
-
         tables_(BridgeTables::compile(world, corpus, data_folder, format, times)),
         wording_(backend, tables_.phrasebook),
         host_(tables_.bridge(&world.tables(), tables_.phrasebook.wording(),
@@ -298,7 +295,6 @@ class Online::Engine {
 
   multidomain::Simulator simulator_;
   const Format& format_;
-
   BridgeTables tables_;
   multidomain::DeviceWording wording_;
   std::vector<Buffer<std::byte>> uploads_;
