@@ -3,22 +3,22 @@ project(throng VERSION 0.1.0 LANGUAGES CXX)
 
 option(THRONG_CUDA "Build the CUDA backend where nvcc is found" ON)
 option(THRONG_TESTS "Build the tests" ON)
+option(THRONG_PYTHON_MODULE "Build the Python package, which needs Python's headers and nanobind" OFF)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 
 file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS cpp/*.cpp)
 file(GLOB cli_sources CONFIGURE_DEPENDS cpp/cli/*.cpp)
-list(REMOVE_ITEM host_sources ${cli_sources})
+file(GLOB python_sources CONFIGURE_DEPENDS cpp/python/*.cpp)
+list(REMOVE_ITEM host_sources ${cli_sources} ${python_sources})
 
 add_library(throng_engine STATIC ${host_sources})
 target_include_directories(throng_engine PUBLIC cpp)
 target_compile_definitions(throng_engine PUBLIC EIGEN_DONT_PARALLELIZE)
-target_link_libraries(throng_engine PUBLIC ${THRONG_HOST_LIBRARIES})
-set_source_files_properties(cpp/data/folders.cpp PROPERTIES
-  COMPILE_DEFINITIONS THRONG_TASKS_DIR="${PROJECT_SOURCE_DIR}/tasks")
-set_source_files_properties(cpp/bench/report.cpp PROPERTIES
-  COMPILE_DEFINITIONS THRONG_BENCHMARKS_DIR="${PROJECT_SOURCE_DIR}/benchmarks")
+target_link_libraries(throng_engine PUBLIC ${THRONG_HOST_LIBRARIES} ${CMAKE_DL_LIBS})
+set_source_files_properties(cpp/data/shipped.cpp PROPERTIES COMPILE_DEFINITIONS
+  "THRONG_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";THRONG_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
 set_source_files_properties(cpp/core/version.cpp PROPERTIES
   COMPILE_DEFINITIONS THRONG_VERSION="${PROJECT_VERSION}")
 
@@ -31,7 +31,7 @@ if(THRONG_HAS_CUDA)
   target_sources(throng_engine PRIVATE ${device_sources})
   target_include_directories(throng_engine PUBLIC ${PROJECT_SOURCE_DIR})
   target_compile_definitions(throng_engine PUBLIC THRONG_HAS_CUDA)
-  target_link_libraries(throng_engine PUBLIC CUDA::cudart CUDA::cublasLt ${CMAKE_DL_LIBS})
+  target_link_libraries(throng_engine PUBLIC CUDA::cudart CUDA::cublasLt)
   if(CUDNN_LIBRARY AND CUDNN_INCLUDE_DIR)
     target_compile_definitions(throng_engine PUBLIC THRONG_HAS_CUDNN)
     target_include_directories(throng_engine SYSTEM PUBLIC ${CUDNN_INCLUDE_DIR})
@@ -39,10 +39,13 @@ if(THRONG_HAS_CUDA)
   endif()
 endif()
 
-if(cli_sources)
-  add_executable(throng ${cli_sources})
-  target_link_libraries(throng PRIVATE throng_engine CLI11::CLI11)
+add_executable(throng ${cli_sources})
+target_link_libraries(throng PRIVATE throng_engine CLI11::CLI11)
+
+if(THRONG_PYTHON_MODULE)
+  include(cmake/python.cmake)
 endif()
+include(cmake/install.cmake)
 
 if(THRONG_TESTS)
   enable_testing()

@@ -1,4 +1,5 @@
 #include "cuda/backend.hpp"
+#include "cuda/check.hpp"
 #include "cuda/multidomain_ops.hpp"
 #include "cuda/online_ops.hpp"
 #include "cuda/rlhf_ops.hpp"
@@ -7,6 +8,7 @@
 #include "kernels/policy_step.hpp"
 #include "kernels/replay.hpp"
 #include "kernels/rollout.hpp"
+#include "kernels/stepping.hpp"
 #include "rl/ops.hpp"
 
 namespace throng::cuda {
@@ -34,6 +36,9 @@ class CudaRlOps final : public RlOps {
   void policy_step(const Update& job, int minibatch) override {
     kernels::policy_step(job, minibatch, stream_);
   }
+  void step(const outside::SearchStep& job) override { kernels::step_search(job, stream_); }
+  void step(const outside::MultiwozStep& job) override { kernels::step_multiwoz(job, stream_); }
+  void wait_for_other_libraries() override { THRONG_CUDA_CHECK(cudaDeviceSynchronize()); }
   multidomain::Ops& multidomain() override { return *multidomain_; }
   ubar::OnlineOps& online() override { return *online_; }
   rlhf::Ops& rlhf() override { return *rlhf_; }

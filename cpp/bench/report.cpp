@@ -9,6 +9,7 @@
 
 #include "bench/bench.hpp"
 #include "core/error.hpp"
+#include "data/shipped.hpp"
 
 namespace throng::bench {
 namespace {
@@ -58,7 +59,7 @@ std::vector<Baseline> script_baselines(const Context& context, const std::string
   if (!context.scripts) return {};
   const char* chosen = std::getenv("THRONG_PYTHON");
   const std::string python = chosen != nullptr ? chosen : "python3";
-  std::vector<std::string> words = {python,      Path(THRONG_BENCHMARKS_DIR) / script,
+  std::vector<std::string> words = {python,      shipped_folder() / "benchmarks" / script,
                                     "--device",  device_name(context.backend.device()),
                                     "--dtype",   dtype_name(context.dtype),
                                     "--shape",   context.sizes.text(),

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/common.hpp"
-#include "experiments/experiment.hpp"
+#include "experiments/launch.hpp"
 #include "experiments/reports.hpp"
 #include "report/folder.hpp"
 
@@ -11,25 +11,14 @@ namespace throng::cli {
 namespace {
 
 struct RunOptions : CommonOptions {
-  std::string config;
-  std::vector<std::string> overrides;
-  std::string out;
-  bool resume = false;
+  RunRequest request;
 };
 
-void run(const RunOptions& options) {
-  Settings config = Settings::load(options.config);
-  for (const std::string& assignment : options.overrides) config.assign(assignment);
-  const auto backend = options.open_backend();
-  const auto experiment = make_experiment(config);
-  experiment->prepare(*backend, options.data_folder());
-  RunFolder folder(options.out, config.resolved(), options.resume);
-  if (!folder.finished()) experiment->run(*backend, folder);
-  const StoredRun stored(folder.path());
-  const Path report = report_file(folder.path());
-  if (!exists(report)) write_report(report_of(stored), folder.path());
+void run(RunOptions& options) {
+  options.request.data = options.data_folder();
+  const StoredRun stored = launch(*options.open_backend(), options.request);
   fmt::print("{}\n", options.json ? stored.results().dump() : summary_of(stored));
-  fmt::print(stderr, "report: {}\n", report.string());
+  fmt::print(stderr, "report: {}\n", report_file(stored.folder()).string());
 }
 
 }  // namespace
@@ -37,10 +26,14 @@ void run(const RunOptions& options) {
 void add_run_command(CLI::App& app) {
   const auto options = std::make_shared<RunOptions>();
   CLI::App& command = *app.add_subcommand("run", "Run an experiment");
-  command.add_option("config", options->config, "A TOML config")->required();
-  command.add_option("overrides", options->overrides, "Settings that replace the config's, as KEY=VALUE");
-  command.add_option("--out", options->out, "The run folder; it is never overwritten")->required();
-  command.add_flag("--resume", options->resume, "Go on with the run in that folder");
+  command
+      .add_option("config", options->request.config,
+                  "A TOML config, or the name of a shipped one, such as quickstart")
+      ->required();
+  command.add_option("overrides", options->request.overrides,
+                     "Settings that replace the config's, as KEY=VALUE");
+  command.add_option("--out", options->request.out, "The run folder; it is never overwritten")->required();
+  command.add_flag("--resume", options->request.resume, "Go on with the run in that folder");
   options->add_to(command);
   command.callback([options] { run(*options); });
 }

@@ -7,8 +7,8 @@
 
 #include "cli/common.hpp"
 #include "core/error.hpp"
-#include "data/corpora.hpp"
 #include "data/folders.hpp"
+#include "experiments/scoring.hpp"
 #include "multiwoz/output.hpp"
 #include "ubar/decoding.hpp"
 #include "ubar/online_folder.hpp"
@@ -38,46 +38,23 @@ struct CorpusOptions {
     common.add_to(command);
   }
 
-  [[nodiscard]] PrepareOptions resolved() const {
-    const Path folder = common.data_folder();
-    PrepareOptions options{archive.empty() ? CorpusSource::fetched(folder) : CorpusSource{archive, {}},
-                           fetched_file(folder, kMappingFile), std::nullopt};
-    if (!split_files.empty()) options.source.split_files.assign(split_files.begin(), split_files.end());
-    for (const Split candidate : {Split::kTrain, Split::kDev, Split::kTest}) {
-      if (split == split_name(candidate)) options.split = candidate;
-    }
-    return options;
+  [[nodiscard]] CorpusChoice choice() const {
+    return {common.data_folder(), archive, {split_files.begin(), split_files.end()}, split};
   }
 };
 
 struct ScoreOptions {
   CorpusOptions corpus;
-  std::string predictions;
-  std::string scorer = "standard";
-  std::string states;
-  std::string references;
-  bool gold_state = false;
-  bool correct_times = false;
+  ScoringRequest request;
   bool failures = false;
 };
 
-void score(const ScoreOptions& options) {
-  const bool is_standard = options.scorer == "standard";
-  require(is_standard || (options.states.empty() && options.references.empty()),
-          "--states and --references are for the standard scorer");
-  require(!is_standard || !options.correct_times,
-          "--correct-train-times is for --scorer ubar; the standard scorer compares times correctly");
-  const Predictions predictions = read_predictions(options.predictions);
-  const PreparedCorpus corpus = prepare_corpus(options.corpus.resolved(), cache_folder());
-  const TrainTimes times = options.correct_times ? TrainTimes::kCorrect : TrainTimes::kReversed;
-  const Scores scores =
-      is_standard ? standard_scores(corpus, predictions,
-                                    {fetched_file(options.corpus.common.data_folder(), kBookedDomainsFile),
-                                     options.gold_state, options.states, options.references})
-                  : ubar_scores(corpus, predictions, {options.gold_state, times});
+void score(ScoreOptions& options) {
+  options.request.corpus = options.corpus.choice();
+  const auto [scores, corpus] = score_predictions(options.request);
   for (const std::string& warning : scores.warnings) fmt::print(stderr, "warning: {}\n", warning);
-  fmt::print("{}", options.corpus.common.json ? scores_json(scores, corpus.identity)
-                                              : scores_text(scores, corpus.identity, options.failures));
+  fmt::print("{}", options.corpus.common.json ? scores_json(scores, corpus)
+                                              : scores_text(scores, corpus, options.failures));
 }
 
 const std::map<std::string, ubar::Setting>& settings() {
@@ -102,7 +79,7 @@ void predict(const PredictOptions& options) {
   // A folder that cannot be written to should fail now, not after the work.
   write_atomically(options.out, "");
   std::filesystem::remove(options.out);
-  PrepareOptions resolved = options.corpus.resolved();
+  PrepareOptions resolved = options.corpus.choice().resolved();
   if (options.reversed_times) resolved.times = TrainTimes::kReversed;
   const auto backend = options.corpus.common.open_backend();
   const auto model = ubar::LoadedModel::load(*backend, options.model, options.dtype);
@@ -134,7 +111,7 @@ struct PreparationOptions {
 };
 
 void prepare(const PreparationOptions& options) {
-  PrepareOptions resolved = options.corpus.resolved();
+  PrepareOptions resolved = options.corpus.choice().resolved();
   if (options.reversed_times) resolved.times = TrainTimes::kReversed;
   const PreparedCorpus corpus = prepare_corpus(resolved);
   Ordered<RebuildQuality> quality;
@@ -156,17 +133,20 @@ void prepare(const PreparationOptions& options) {
 void add_score_command(CLI::App& app) {
   const auto options = std::make_shared<ScoreOptions>();
   CLI::App* command = app.add_subcommand("score", "Score a system's responses on the MultiWOZ corpus");
-  command->add_option("predictions", options->predictions, "A file in the standardised evaluator's format")
+  command
+      ->add_option("predictions", options->request.predictions,
+                   "A file in the standardised evaluator's format")
       ->required();
-  command->add_option("--scorer", options->scorer, "Whose rules to score by")
+  command->add_option("--scorer", options->request.scorer, "Whose rules to score by")
       ->check(CLI::IsMember({"standard", "ubar"}))
       ->capture_default_str();
   command->add_flag("--failures", options->failures, "List the dialogues that failed, and why");
-  command->add_flag("--gold-state", options->gold_state,
+  command->add_flag("--gold-state", options->request.gold_state,
                     "Query with the corpus's states, not the predicted ones");
-  command->add_option("--states", options->states, "Query with the gold states in this file");
-  command->add_option("--references", options->references, "Take the references for BLEU from this file");
-  command->add_flag("--correct-train-times", options->correct_times,
+  command->add_option("--states", options->request.states, "Query with the gold states in this file");
+  command->add_option("--references", options->request.references,
+                      "Take the references for BLEU from this file");
+  command->add_flag("--correct-train-times", options->request.correct_times,
                     "Make UBAR's scorer compare train times the right way round");
   options->corpus.add_to(*command, {"test", "dev", "train"});
   command->callback([options] { score(*options); });

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "core/polling.hpp"
+
 namespace throng {
 namespace {
 
@@ -37,6 +39,7 @@ Progress::~Progress() {
 
 void Progress::update(int64_t done) {
   done_ = done;
+  Polling::poll();
   if (done_ > first_ && since_drawn_.seconds() >= (terminal_ ? 0.1 : 10.0)) draw();
 }
 

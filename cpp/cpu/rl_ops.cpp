@@ -8,6 +8,7 @@
 #include "cpu/multidomain_ops.hpp"
 #include "cpu/online_ops.hpp"
 #include "cpu/rlhf_ops.hpp"
+#include "cpu/stepping.hpp"
 #include "rl/ops.hpp"
 #include "rl/replay.hpp"
 #include "rl/update.hpp"
@@ -187,6 +188,9 @@ class CpuRlOps final : public RlOps {
       if (job.minibatch_of(run, minibatch).count > 0) step_run(job, run);
     });
   }
+
+  void step(const outside::SearchStep& job) override { step_search(job); }
+  void step(const outside::MultiwozStep& job) override { step_multiwoz(job); }
 
   multidomain::Ops& multidomain() override { return *multidomain_; }
   ubar::OnlineOps& online() override { return *online_; }

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "core/error.hpp"
+#include "data/shipped.hpp"
 
 namespace throng {
 
@@ -31,7 +32,7 @@ Path data_folder(const Path& given) {
 
 Path tasks_folder() {
   const Path set = from_environment("THRONG_TASKS");
-  return set.empty() ? Path(THRONG_TASKS_DIR) : set;
+  return set.empty() ? shipped_folder() / "tasks" : set;
 }
 
 }  // namespace throng

@@ -16,7 +16,7 @@ Path cache_folder();
 /// Where corpora are read from: `given` unless empty, else `THRONG_DATA`, else `data` in the cache folder.
 Path data_folder(const Path& given);
 
-/// Where the tasks that come with Throng are: `THRONG_TASKS`, else `tasks` in the source tree.
+/// Where the tasks that come with Throng are: `THRONG_TASKS`, else `tasks` in the shipped folder.
 Path tasks_folder();
 
 }  // namespace throng

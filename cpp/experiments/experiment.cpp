@@ -1,5 +1,6 @@
 #include "experiments/experiment.hpp"
 
+#include "core/error.hpp"
 #include "experiments/kinds.hpp"
 #include "experiments/multiwoz.hpp"
 #include "experiments/multiwoz_report.hpp"
@@ -23,6 +24,10 @@ std::span<const ExperimentKind> experiment_kinds() {
       {"tune", make_tune, tune_report, tune_summary, tune_measures, tune_curves},
   };
   return kKinds;
+}
+
+void Experiment::add_user(const outside::User& /*user*/) {
+  fail("only an experiment of the kind \"must\" takes users written outside the engine");
 }
 
 std::unique_ptr<Experiment> make_experiment(const Settings& config) {

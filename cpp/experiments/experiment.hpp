@@ -9,12 +9,17 @@
 #include "experiments/run_folder.hpp"
 
 namespace throng {
+namespace outside {
+struct User;  // outside/user.hpp
+}
 
 /// What `throng run` runs. A constructor reads all its settings, and nothing slow.
 class Experiment {
  public:
   virtual ~Experiment() = default;
 
+  /// Before `prepare`, offers a user that the config may then name. Most experiments refuse.
+  virtual void add_user(const outside::User& user);
   /// Loads and checks the inputs and the memory needed. It runs before the run folder is made, so that bad
   /// input leaves nothing behind.
   virtual void prepare(Backend& backend, const Path& data) = 0;

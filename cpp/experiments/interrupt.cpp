@@ -2,30 +2,46 @@
 
 #include <atomic>
 #include <csignal>
+#include <mutex>
 
 namespace throng {
 namespace {
 
-std::atomic<bool> stop_requested = false;
+using Handler = struct sigaction;
 
-void set_handlers(void (*handler)(int)) {
-  std::signal(SIGINT, handler);
-  std::signal(SIGTERM, handler);
+std::atomic<bool> stop_requested = false;
+// A program that embeds the engine has handlers of its own, and may run experiments on several threads.
+std::mutex guards_mutex;
+int guards = 0;
+Handler outer_interrupt;
+Handler outer_terminate;
+
+void restore_handlers() {
+  sigaction(SIGINT, &outer_interrupt, nullptr);
+  sigaction(SIGTERM, &outer_terminate, nullptr);
 }
 
 void request_stop(int /*signal*/) {
   stop_requested = true;
-  set_handlers(SIG_DFL);
+  restore_handlers();
 }
 
 }  // namespace
 
 InterruptGuard::InterruptGuard() {
+  const std::scoped_lock lock(guards_mutex);
+  if (guards++ > 0) return;
   stop_requested = false;
-  set_handlers(request_stop);
+  sigaction(SIGINT, nullptr, &outer_interrupt);
+  sigaction(SIGTERM, nullptr, &outer_terminate);
+  std::signal(SIGINT, request_stop);
+  std::signal(SIGTERM, request_stop);
 }
 
-InterruptGuard::~InterruptGuard() { set_handlers(SIG_DFL); }
+InterruptGuard::~InterruptGuard() {
+  const std::scoped_lock lock(guards_mutex);
+  if (--guards == 0) restore_handlers();
+}
 
 bool InterruptGuard::requested() { return stop_requested; }
 

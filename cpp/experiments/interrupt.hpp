@@ -10,7 +10,8 @@ class Interrupted : public Error {
   Interrupted() : Error("interrupted; add --resume to the same command to go on") {}
 };
 
-/// While one exists, the first Ctrl-C or SIGTERM sets a flag and the second ends the process.
+/// While one exists, the first Ctrl-C or SIGTERM sets a flag. The second goes to the handler that was there
+/// before, and so usually ends the process.
 class InterruptGuard {
  public:
   InterruptGuard();

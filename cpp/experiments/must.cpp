@@ -9,6 +9,7 @@
 #include "experiments/interrupt.hpp"
 #include "experiments/must_report.hpp"
 #include "experiments/must_wave.hpp"
+#include "outside/user.hpp"
 #include "rl/act_classifier.hpp"
 #include "rl/evaluation.hpp"
 #include "rl/policy_file.hpp"
@@ -34,8 +35,15 @@ class Must final : public Experiment {
   explicit Must(const Settings& settings)
       : config_(MustConfig::read(settings)), kinds_(settings.section("models")) {}
 
+  void add_user(const outside::User& user) override {
+    require(std::ranges::count(config_.users, user.name) > 0, "the setting `users` does not name \"{}\"",
+            user.name);
+    outside_users_.push_back(user);
+  }
+
   void prepare(Backend& backend, const Path& data) override {
     task_ = Task::load(config_.task, data);
+    outside::add_users(backend, task_, outside_users_);
     kinds_.add(backend, task_, config_.users);
     cast_ = cast_of(task_, config_.users);
     const int asked = std::min(config_.runs_at_once, config_.runs());
@@ -169,6 +177,7 @@ class Must final : public Experiment {
 
   MustConfig config_;
   UserKinds kinds_;
+  std::vector<outside::User> outside_users_;
   Task task_;
   Cast cast_;
   int wave_size_ = 0;

@@ -61,13 +61,7 @@ RunPlan Wave::plan(int run) const {
   plan.hollow_reward = schedule_.learner.hollow_reward;
   plan.epsilon_since = static_cast<uint32_t>(curriculum.reset_at());
   plan.epsilon = plan.epsilon_since > 0 ? schedule_.learner.epsilon_after_reset : schedule_.learner.epsilon;
-  // Summed from the end, so that users past the last one in use have no chance at all.
-  double later = 0;
-  for (int user = users_ - 1; user >= 0; --user) {
-    plan.cumulative[user] = static_cast<float>(1 - later);
-    later += curriculum.probabilities()[user];
-  }
-  for (int user = 0; curriculum.probabilities()[user] == 0; ++user) plan.cumulative[user] = 0;
+  plan.set_shares(curriculum.probabilities());
   if (!spec.tests_all_users) {
     plan.untested = ~0U;
     for (const int user : spec.strategy.users) plan.untested &= ~bit(user);

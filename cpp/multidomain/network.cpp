@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/polling.hpp"
 #include "nn/layers.hpp"
 
 namespace throng::multidomain {
@@ -144,6 +145,7 @@ Verdicts play(const Simulator& simulator, const Network& network, const Trial& t
   if (log != nullptr) log->assign(users, std::vector<std::vector<Actions>>(trial.dialogues));
   for (int first = 0; first < trial.dialogues; first += wave) {
     const int wanted = std::min(wave, trial.dialogues - first);
+    Polling::poll();
     results.zero();
     ops.start(lanes, trial.series, first);
     std::vector<Verdict> ended;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/polling.hpp"
 #include "data/folders.hpp"
 #include "rl/ops.hpp"
 
@@ -86,13 +87,14 @@ Simulator::Simulator(Backend& backend, const World& world)
 Ops& Simulator::ops() const { return backend_.rl().multidomain(); }
 
 Verdicts Simulator::play(Script script, const Trial& trial) const {
-  const int wave = std::min(trial.dialogues, 1 << 20);
+  const int wave = std::min(trial.dialogues, backend_.device() == Device::kCuda ? 1 << 20 : 1 << 16);
   const Buffer<Verdict> buffer(backend_, wave);
   Verdicts verdicts;
   for (const Temper& temper : trial.users) {
     std::vector<Verdict>& own = verdicts.emplace_back(trial.dialogues);
     for (int first = 0; first < trial.dialogues; first += wave) {
       const int count = std::min(wave, trial.dialogues - first);
+      Polling::poll();
       ops().play({tables(), trial.goals, temper, script, trial.series, static_cast<uint64_t>(first), count,
                   buffer.data()});
       backend_.download(own.data() + first, buffer.data(), count * sizeof(Verdict));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/polling.hpp"
 #include "rl/ops.hpp"
 
 namespace throng {
@@ -75,7 +76,16 @@ void Environment::play(Rollout job) {
   // A test may have any size. It is played in parts that are large enough to fill the device.
   const int lanes = backend_.device() == Device::kCuda ? 1 << 19 : 1 << 14;
   const int part = job.per_user > 0 ? std::min(job.count, std::max(lanes / job.runs, 1)) : job.count;
-  reserve(static_cast<size_t>(job.runs) * part);
+  const int count = std::exchange(job.count, part);
+  seat(job);
+  for (int left = count; left > 0; left -= part, job.first += part) {
+    job.count = std::min(left, part);
+    settle(job, [&] { backend_.rl().play(job); });
+  }
+}
+
+void Environment::seat(Rollout& job) {
+  reserve(static_cast<size_t>(job.runs) * job.count);
   job.task = view_;
   job.cache = {{keys_.data(), static_cast<uint32_t>(keys_.size())},
                acts_.data(),
@@ -87,33 +97,43 @@ void Environment::play(Rollout job) {
   job.reply_cache = models_.view(queue_sizes_.data() + 1);
   job.parked = parked_.data();
   job.tickets = tickets_.data();
-  for (int left = job.count; left > 0; left -= part, job.first += part) {
-    job.count = std::min(left, part);
-    play_to_the_end(job);
+}
+
+void Environment::settle(Rollout& job, const std::function<void()>& pass) {
+  try {
+    job.resume = false;
+    for (pass(); serve_queues(job); pass()) job.resume = true;
+    Polling::poll();
+  } catch (...) {
+    // The caches hold claims on answers that will never come.
+    queue_sizes_.zero();
+    keys_.zero();
+    acts_.zero();
+    models_.forget();
+    throw;
   }
 }
 
-void Environment::play_to_the_end(Rollout job) {
-  for (;; job.resume = true) {
-    backend_.rl().play(job);
-    // Every parked episode waits on some request, so empty queues mean that all have ended.
-    std::vector<uint32_t> sizes = queue_sizes_.download();
-    if (std::ranges::max(sizes) == 0) return;
-    const auto utterances = static_cast<int>(std::exchange(sizes.front(), 0));
-    if (utterances > 0) {
-      const Phase phase(backend_, "classify");
-      classifier_.classify({queue_tokens_.data(), queue_lengths_.data(), kMaxTokens, utterances},
-                           answers_.data());
-      if (keys_.size() > 0) backend_.rl().remember_acts(job.cache, utterances);
-      classified_ += utterances;
-    }
-    job.served = models_.serve(std::span(sizes).subspan(1), utterances > 0);
-    if (std::ranges::max(sizes) == 0) {
-      queue_sizes_.zero();
-    } else {
-      queue_sizes_.upload(sizes);
-    }
+bool Environment::serve_queues(Rollout& job) {
+  // Every parked episode waits on some request, so empty queues mean that none is parked.
+  std::vector<uint32_t> sizes = queue_sizes_.download();
+  if (std::ranges::max(sizes) == 0) return false;
+  Polling::poll();
+  const auto utterances = static_cast<int>(std::exchange(sizes.front(), 0));
+  if (utterances > 0) {
+    const Phase phase(backend_, "classify");
+    classifier_.classify({queue_tokens_.data(), queue_lengths_.data(), kMaxTokens, utterances},
+                         answers_.data());
+    if (keys_.size() > 0) backend_.rl().remember_acts(job.cache, utterances);
+    classified_ += utterances;
   }
+  job.served = models_.serve(std::span(sizes).subspan(1), utterances > 0);
+  if (std::ranges::max(sizes) == 0) {
+    queue_sizes_.zero();
+  } else {
+    queue_sizes_.upload(sizes);
+  }
+  return true;
 }
 
 }  // namespace throng

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <vector>
 
 #include "core/buffer.hpp"
@@ -36,6 +37,13 @@ class Environment {
   /// Plays all of `job`'s episodes to their ends. This fills in its task, cache and parking fields.
   void play(Rollout job);
 
+  /// For a caller that keeps episodes in play itself. Called between dialogues, it fills in the same fields,
+  /// which hold until the next call of it or of `play`.
+  void seat(Rollout& job);
+  /// Calls `pass`, which submits `job`, and answers the requests of parked episodes until there are none.
+  /// If that fails, the episodes in play are lost, and the environment can be used again.
+  void settle(Rollout& job, const std::function<void()>& pass);
+
   [[nodiscard]] Backend& backend() const { return backend_; }
   [[nodiscard]] const TaskView& task() const { return view_; }
   [[nodiscard]] SentenceBook& book() { return book_; }
@@ -50,7 +58,8 @@ class Environment {
 
  private:
   void reserve(size_t episodes);
-  void play_to_the_end(Rollout job);
+  /// False if they were all empty.
+  bool serve_queues(Rollout& job);
 
   Backend& backend_;
   std::vector<Buffer<std::byte>> tables_;

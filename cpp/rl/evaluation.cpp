@@ -28,7 +28,7 @@ Evaluation evaluate(Environment& environment, const TestedPolicy& policy, const 
   job.stream = Stream::kFinalTest;
   job.outcomes = trial.keep_outcomes ? outcomes.data() : nullptr;
   job.replies = replies.size() > 0 ? replies.data() : nullptr;
-  const std::vector<Tally> tallies = play_test(environment, job, trial.dialogues);
+  const std::vector<Tally> tallies = play_test(environment, job, trial.dialogues, policy.play);
 
   Evaluation evaluation{trial, policy.chooser == Chooser::kRule, {}, outcomes.download(), replies.download()};
   for (const Tally& tally : tallies) evaluation.scores.push_back(Score::of(tally));

@@ -11,6 +11,8 @@ namespace throng {
 struct TestedPolicy {
   Chooser chooser = Chooser::kGreedy;
   std::vector<float> weights = {};  ///< Empty for the rule and random policies.
+  /// For a policy that is not the engine's: it plays a test's roll-out in place of the environment.
+  std::function<void(const Rollout&)> play = {};
 
   /// `name` is "rule", "random" or the path of a checkpoint.
   static TestedPolicy named(const std::string& name, const Task& task);

@@ -36,7 +36,10 @@ void ModelQueues::prepare(size_t lanes) {
   }
   size_t bytes = 0;
   for (const auto& model : models_) bytes += model->remembered_bytes();
-  if (remembered_ <= keys_.size() / 4 * 3 && bytes <= kMostRememberedBytes) return;
+  if (remembered_ > keys_.size() / 4 * 3 || bytes > kMostRememberedBytes) forget();
+}
+
+void ModelQueues::forget() {
   keys_.zero();
   entries_.zero();
   remembered_ = 0;

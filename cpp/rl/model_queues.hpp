@@ -18,6 +18,8 @@ class ModelQueues {
 
   /// Called between dialogues. It empties the cache if that has grown past its bounds.
   void prepare(size_t lanes);
+  /// Empties the cache, between dialogues.
+  void forget();
   /// `queue_sizes` is in device memory, with an element for each model.
   [[nodiscard]] ReplyCache view(uint32_t* queue_sizes) const;
 

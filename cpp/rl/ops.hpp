@@ -18,6 +18,10 @@ class OnlineOps;  // ubar/online_ops.hpp
 namespace rlhf {
 class Ops;  // rlhf/ops.hpp
 }
+namespace outside {
+struct MultiwozStep;
+struct SearchStep;
+}  // namespace outside
 
 /// The operations of reinforcement learning, each over a whole population.
 class RlOps {
@@ -39,6 +43,12 @@ class RlOps {
   virtual void policy_gradient(const Update& update, int minibatch) = 0;
   /// Clips and applies the gradient, and zeroes it. A run with an empty minibatch takes no step.
   virtual void policy_step(const Update& update, int minibatch) = 0;
+
+  /// A pass over environments that a caller steps. The first pass of a step zeroes the observations.
+  virtual void step(const outside::SearchStep& job) = 0;
+  virtual void step(const outside::MultiwozStep& job) = 0;
+  /// Waits for all work on the device, that of other libraries included.
+  virtual void wait_for_other_libraries() {}
 
   virtual multidomain::Ops& multidomain() = 0;
   virtual ubar::OnlineOps& online() = 0;

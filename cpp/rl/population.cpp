@@ -33,12 +33,13 @@ size_t replay_capacity(const Regimen& regimen) { return stores_for(regimen) > 0 
 
 }  // namespace
 
-std::vector<Tally> play_test(Environment& environment, Rollout job, int dialogues_per_user) {
+std::vector<Tally> play_test(Environment& environment, Rollout job, int dialogues_per_user,
+                             const std::function<void(const Rollout&)>& play) {
   const Buffer<Tally> tallies(environment.backend(), static_cast<size_t>(job.runs) * job.cast.size);
   job.per_user = dialogues_per_user;
   job.count = dialogues_per_user * job.cast.size;
   job.tallies = tallies.data();
-  environment.play(job);
+  play ? play(job) : environment.play(job);
   return tallies.download();
 }
 

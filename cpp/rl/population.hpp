@@ -19,7 +19,8 @@ struct Regimen {
 };
 
 /// Plays each of `job`'s runs with each of its cast, on the same goals. Returns [run][user].
-std::vector<Tally> play_test(Environment& environment, Rollout job, int dialogues_per_user);
+std::vector<Tally> play_test(Environment& environment, Rollout job, int dialogues_per_user,
+                             const std::function<void(const Rollout&)>& play = {});
 
 /// Independent runs that train in step, each with its own policy, optimiser and replay. A run's results
 /// depend on its own plans alone.

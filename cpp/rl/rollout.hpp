@@ -8,6 +8,10 @@
 
 namespace throng {
 
+namespace outside {
+class Stepper;  // outside/search_step.hpp
+}
+
 constexpr int kMaxUsers = 16;
 
 /// The first part of a random address after the seed. Training, tests and the final test share no draws.
@@ -26,7 +30,18 @@ struct RunPlan {
   /// For a success that is not strict, with a user whose own judge ignores the goal.
   float hollow_reward = 1;
 
-  /// The last reward of a dialogue with such a user.
+  /// `shares` add up to 1.
+  void set_shares(const std::vector<double>& shares) {
+    // Summed from the end, so that users past the last one in use have no chance at all.
+    double later = 0;
+    for (auto user = std::ssize(shares) - 1; user >= 0; --user) {
+      cumulative[user] = static_cast<float>(1 - later);
+      later += shares[user];
+    }
+    for (int user = 0; shares[user] == 0; ++user) cumulative[user] = 0;
+  }
+
+  /// The last reward of a dialogue with a user whose judge ignores the goal.
   [[nodiscard]] THRONG_HD float final_reward(Ending ending, bool strict) const {
     if (ending != Ending::kSuccess) return -1;
     return strict ? 1 : hollow_reward;
@@ -154,19 +169,7 @@ class Player {
       episode_ = job_.parked[lane()];
       return true;
     }
-    const RunPlan& plan = job_.plans[run_];
-    const uint32_t number = job_.first + index_;
-    episode_.outcome.episode = job_.per_user > 0 ? number % job_.per_user : number;
-    const RandomKey key = episode_key(plan.seed, job_.stream, job_.round, episode_.outcome.episode);
-    const int user = job_.per_user > 0 ? static_cast<int>(number / job_.per_user)
-                                       : draw_user(plan, key.at(0).at(Draw::kUser));
-    if (job_.stream == Stream::kTest && has_bit(plan.untested, user)) {
-      job_.tickets[lane()] = {};
-      return false;
-    }
-    episode_.outcome.user = static_cast<uint8_t>(user);
-    episode_.dialogue.start(job_.task, job_.cast.users[user], key);
-    return true;
+    return start();
   }
 
   /// Hears the user and builds the policy's input. False if the episode has parked or ended.
@@ -207,9 +210,30 @@ class Player {
   }
 
  private:
+  friend class outside::Stepper;
+
   [[nodiscard]] THRONG_HD size_t lane() const { return static_cast<size_t>(run_) * job_.count + index_; }
 
   [[nodiscard]] THRONG_HD size_t record() const { return run_ * job_.outcome_stride + job_.first + index_; }
+
+  THRONG_HD bool start() {
+    const RunPlan& plan = job_.plans[run_];
+    const uint32_t number = job_.first + index_;
+    episode_.outcome.episode = job_.per_user > 0 ? number % job_.per_user : number;
+    const RandomKey key = episode_key(plan.seed, job_.stream, job_.round, episode_.outcome.episode);
+    const int user = job_.per_user > 0 ? static_cast<int>(number / job_.per_user) : draw_user(plan, key);
+    if (job_.stream == Stream::kTest && has_bit(plan.untested, user)) {
+      job_.tickets[lane()] = {};
+      return false;
+    }
+    start_with(user, key);
+    return true;
+  }
+
+  THRONG_HD void start_with(int user, RandomKey key) {
+    episode_.outcome.user = static_cast<uint8_t>(user);
+    episode_.dialogue.start(job_.task, job_.cast.users[user], key);
+  }
 
   THRONG_HD void park(int model) {
     job_.parked[lane()] = episode_;
@@ -237,9 +261,10 @@ class Player {
     return false;
   }
 
-  [[nodiscard]] THRONG_HD int draw_user(const RunPlan& plan, RandomKey key) const {
+  [[nodiscard]] THRONG_HD int draw_user(const RunPlan& plan, RandomKey episode) const {
+    const float draw = episode.at(0).at(Draw::kUser).uniform();
     int user = 0;
-    while (user < job_.cast.size - 1 && key.uniform() >= plan.cumulative[user]) ++user;
+    while (user < job_.cast.size - 1 && draw >= plan.cumulative[user]) ++user;
     return user;
   }
 
