@@ -30,6 +30,7 @@ void add_generate_command(CLI::App& app);
 void add_bench_command(CLI::App& app);
 void add_run_command(CLI::App& app);
 void add_eval_command(CLI::App& app);
+void add_task_command(CLI::App& app);
 void add_report_command(CLI::App& app);
 
 }  // namespace throng::cli

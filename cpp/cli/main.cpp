@@ -14,6 +14,7 @@ int dispatch(int argc, char** argv) {
   app.require_subcommand(1);
   throng::cli::add_run_command(app);
   throng::cli::add_eval_command(app);
+  throng::cli::add_task_command(app);
   throng::cli::add_report_command(app);
   throng::cli::add_predict_command(app);
   throng::cli::add_score_command(app);

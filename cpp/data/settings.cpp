@@ -197,14 +197,27 @@ int Settings::choice(const std::string& key, const Texts& options) const {
 
 void Settings::reject_unknown_keys() const {
   const std::set<std::string>& known = place_->document->known[place_->table];
+  Texts lines;
+  const auto note = [&](const auto& step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      lines.emplace_back(error.what());
+    }
+  };
   for (const auto& [name, node] : *place_->table) {
     const std::string key(name.str());
-    if (!known.contains(key))
-      reject(key, fmt::format("is not a known key; the keys here are {}", fmt::join(known, ", ")));
-    if (node.is_table()) section(key).reject_unknown_keys();
-    if (!node.is_array_of_tables()) continue;
-    for (const Settings& child : sections(key)) child.reject_unknown_keys();
+    if (!known.contains(key)) {
+      note([&] {
+        reject(key, fmt::format("is not a known key; the keys here are {}", fmt::join(known, ", ")));
+      });
+    } else if (node.is_table()) {
+      note([&] { section(key).reject_unknown_keys(); });
+    } else if (node.is_array_of_tables()) {
+      for (const Settings& child : sections(key)) note([&] { child.reject_unknown_keys(); });
+    }
   }
+  require(lines.empty(), "{}", fmt::join(lines, "\n"));
 }
 
 void Settings::reject(const std::string& key, const std::string& problem) const {

@@ -48,7 +48,7 @@ class Settings {
   /// The position in `options` of the key's value. The first option is the default.
   [[nodiscard]] int choice(const std::string& key, const Texts& options) const;
 
-  /// Fails on the first key, in this table or below, that nothing has read.
+  /// Fails with a line for each key, in this table or below, that nothing has read.
   void reject_unknown_keys() const;
   /// Fails with `problem`, naming the key and where it was set.
   [[noreturn]] void reject(const std::string& key, const std::string& problem) const;

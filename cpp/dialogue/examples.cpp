@@ -4,30 +4,63 @@
 #include <map>
 #include <set>
 
-#include "core/error.hpp"
 #include "data/csv.hpp"
-#include "dialogue/extraction.hpp"
+#include "data/problems.hpp"
+#include "dialogue/hearing.hpp"
+#include "dialogue/labelled.hpp"
 
 namespace throng {
 namespace {
 
+/// The classifier never reads a value, so one that is left in a sentence teaches it nothing.
+void check_delexicalised(const Task& task, const CsvTable& table, size_t column, Problems& problems) {
+  Listener listener(task);
+  for (size_t row = 0; row < table.rows.size(); ++row) {
+    const Heard heard = listener.hear(table.rows[row][column]);
+    const Mentions& mentions = heard.mentions;
+    if (heard.length == 0) problems.warn("{}: the sentence is empty", table.where(row));
+    for (const Slot* slot : task.schema.value_slots(mentions.slots)) {
+      problems.warn("{}: the sentence has \"{:.80}\" where the classifier will read \"{}\"", table.where(row),
+                    listener.value(mentions.values[slot->index]), slot->placeholder);
+    }
+  }
+}
+
+void check_every_act(const Task& task, const Path& file, Problems& problems) {
+  for (int index = 0; index < kUserActs && !task.examples.train.empty(); ++index) {
+    const auto has_act = [&](const std::vector<ActExample>& examples) {
+      return std::ranges::any_of(examples, [&](const ActExample& example) {
+        return index_of(example.act) == index && !example.text.empty();
+      });
+    };
+    if (has_act(task.sentences) && !has_act(task.examples.train))
+      problems.warn("{}: no sentence is labelled \"{}\", so the classifier will never give that act",
+                    file.string(), kUserActNames[index]);
+  }
+}
+
 /// `labels` gives the act of each number, for files that label with numbers.
-std::vector<ActExample> read_examples(const Path& file, const Words& labels) {
-  const CsvTable table = CsvTable::read(file);
+std::vector<ActExample> read_examples(const Task& task, const Path& file, const Words& labels,
+                                      Problems& problems) {
+  const CsvTable table = CsvTable::read(file, {"utt", "y"}, problems);
   const size_t text = table.column("utt");
   const size_t label = table.column("y");
+  require(!table.rows.empty(), "{} has no sentences", table.origin);
+  if (problems.collects()) check_delexicalised(task, table, text, problems);
   std::vector<ActExample> examples;
-  for (const Words& row : table.rows) {
-    std::string name = row[label];
+  for (size_t row = 0; row < table.rows.size(); ++row) {
+    const Words& cells = table.rows[row];
+    std::string name = cells[label];
     for (size_t number = 0; number < labels.size(); ++number) {
-      if (row[label] == std::to_string(number)) name = labels[number];
+      if (cells[label] == std::to_string(number)) name = labels[number];
     }
-    const auto* const act = std::find(kUserActNames.begin(), kUserActNames.end(), name);
-    require(act != kUserActNames.end(), "{}, row {}: \"{}\" is not a user act", table.origin,
-            examples.size() + 2, name);
-    examples.push_back({row[text], static_cast<UserAct>(act - kUserActNames.begin())});
+    problems.attempt([&] {
+      const UserAct act = user_act_named(name, table.where(row));
+      require(cells[text].size() <= kMaxTokens || classifier_words(cells[text]).size() <= kMaxTokens,
+              "{}: the sentence has more than {} words", table.where(row), kMaxTokens);
+      examples.push_back({cells[text], act});
+    });
   }
-  require(!examples.empty(), "{} has no sentences", table.origin);
   return examples;
 }
 
@@ -90,15 +123,19 @@ std::string as_labelled(const Task& task, const std::string& token) {
 
 }  // namespace
 
-void add_examples(Task& task, const Settings& settings, const TaskPaths& paths) {
+void add_examples(Task& task, const Settings& settings, Problems& problems) {
   task.classifier_hidden = settings.small_integer("hidden", 200, {8, 200});
   if (settings.has("train")) {
     const Words labels = settings.texts("labels", Words{});
     const auto split = [&](const char* key) {
-      return read_examples(paths.resolve(settings.text(key)), labels);
+      std::vector<ActExample> examples;
+      problems.attempt(
+          [&] { examples = read_examples(task, task.paths.resolve(settings.text(key)), labels, problems); });
+      return examples;
     };
     task.examples = {split("train"), split("valid"),
                      settings.has("test") ? split("test") : std::vector<ActExample>{}};
+    check_every_act(task, task.paths.resolve(settings.text("train")), problems);
   } else {
     task.examples = examples_from_wording(task);
   }

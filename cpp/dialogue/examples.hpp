@@ -9,7 +9,7 @@ constexpr int kMaxStateWords = 1984;
 
 /// Reads the labelled sentences that `[classifier]` names or, without any, takes the users' own. The words of
 /// the classifier and of the state follow from them. It runs after everything that adds tokens.
-void add_examples(Task& task, const Settings& settings, const TaskPaths& paths);
+void add_examples(Task& task, const Settings& settings, Problems& problems);
 
 /// Gives each token its word in the state and in the classifier. `add_examples` ends with this.
 void link_tokens(Task& task);

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
 #include "core/progress.hpp"
 #include "data/csv.hpp"
 #include "data/model_cache.hpp"
+#include "data/problems.hpp"
 #include "dialogue/wording.hpp"
 #include "nn/gru_ops.hpp"
 #include "nn/seq2seq.hpp"
@@ -25,7 +25,8 @@ struct Corpus {
 };
 
 Corpus read_corpus(const Path& file) {
-  const CsvTable table = CsvTable::read(file);
+  Problems problems;
+  const CsvTable table = CsvTable::read(file, {"source", "target"}, problems);
   const size_t source = table.column("source");
   const size_t target = table.column("target");
   require(!table.rows.empty(), "{} has no sentences", table.origin);
@@ -35,7 +36,7 @@ Corpus read_corpus(const Path& file) {
     TokenIds ids;
     for (const std::string& word : split_at_spaces(lower_case(text))) ids.push_back(vocabulary.add(word));
     require(!ids.empty() && ids.size() <= Seq2SeqShape::kLongestSentence,
-            "{}, row {}: a source or target has 1 to {} words, not {}", table.origin, corpus.pairs.size() + 2,
+            "{}: a source or target has 1 to {} words, not {}", table.where(corpus.pairs.size()),
             Seq2SeqShape::kLongestSentence, ids.size());
     return ids;
   };

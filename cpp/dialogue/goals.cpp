@@ -2,23 +2,41 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/error.hpp"
+#include "data/csv.hpp"
 #include "dialogue/agenda.hpp"
+#include "dialogue/loading.hpp"
+#include "text/spelling.hpp"
 
 namespace throng {
 namespace {
 
 constexpr int kMaxGoals = 1000000;
 
+const Slot* slot_named(const Schema& schema, const std::string& name) {
+  if (const Slot* exact = schema.find(name)) return exact;
+  for (const Slot& slot : schema.slots()) {
+    if (bare_spelling(slot.name) == bare_spelling(name)) return &slot;
+  }
+  return nullptr;
+}
+
 void read_values(Task& task, const Json& object, bool booking, ValueId* values, SlotSet& slots) {
-  require(object.is_object(), "expected an object of slots and values, not {}", object.dump());
+  require(object.is_object(), "expected an object of slots and values, and found JSON's {}",
+          object.type_name());
   for (const auto& [name, value] : object.items()) {
-    const Slot* slot = task.schema.find(name);
+    const Slot* slot = slot_named(task.schema, name);
     require(slot != nullptr && slot->takes_value() && (slot->role == Role::kBooking) == booking,
             "\"{}\" is not a {} slot", name, booking ? "booking" : "search");
-    require(value.is_string() || value.is_number(), "the value of \"{}\" must be text or a number", name);
-    const ValueId id = task.add_value(value.is_string() ? value.get<std::string>() : value.dump());
-    require(id > kDontCare, "\"{}\" has no value; leave out a slot that does not matter", name);
+    require(value.is_string() || value.is_number() || (value.is_boolean() && slot->kind == Kind::kYesNo),
+            "the value of \"{}\" must be text or a number", name);
+    const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+    const Words sayings = slot->sayings(text);
+    require(!sayings.empty(), "\"{}\" must be yes or no, not \"{:.80}\"", name, text);
+    const ValueId id = task.add_value(sayings.front());
+    require(id > kDontCare && !split_at_spaces(text).empty() && (slot->said.empty() || text != "dontcare"),
+            "\"{}\" has no value; leave out a slot that does not matter", name);
+    require(task.tables.values[id].pieces.count <= kMaxTokens, "\"{}\" has more than {} words and marks",
+            name, kMaxTokens);
     values[slot->index] = id;
     slots |= bit(slot->index);
   }
@@ -28,7 +46,8 @@ SlotSet read_requests(const Schema& schema, const Json& names) {
   require(names.is_array(), "requests must be a list");
   SlotSet requests = 0;
   for (const Json& name : names) {
-    const Slot* slot = name.is_string() ? schema.find(name.get<std::string>()) : nullptr;
+    require(name.is_string(), "requests must be a list of slots' names");
+    const Slot* slot = slot_named(schema, name.get<std::string>());
     require(slot != nullptr && slot->role == Role::kRequest, "{} is not a request slot", name.dump());
     requests |= bit(slot->index);
   }
@@ -47,8 +66,12 @@ void add_goal(Task& task, const Json& entry) {
     } else if (key == "requests") {
       goal.requests = read_requests(task.schema, part);
     } else {
-      require(key == "copies", "\"{}\" is not a part of a goal", key);
-      require(part.is_number_unsigned() && part >= 1 && part <= 1000, "copies must be from 1 to 1000");
+      require(key == "copies",
+              "\"{}\" is not a part of a goal; the parts are constraints, second_choice, requests, booking, "
+              "second_booking and copies",
+              key);
+      require(part.is_number() && part >= 1 && part <= 1000 && part == part.get<int>(),
+              "copies must be a whole number from 1 to 1000, with no quotation marks");
       copies = part.get<int>();
     }
   }
@@ -57,18 +80,21 @@ void add_goal(Task& task, const Json& entry) {
   require((goal.requests != 0) != (booking != 0), "it needs either requests or a booking");
   require(booking == 0 || booking == task.tables.bookable(),
           "a booking needs a value for every booking slot");
-  require(task.tables.goals.size() + copies <= kMaxGoals, "a task has at most {} goals", kMaxGoals);
   task.tables.goals.insert(task.tables.goals.end(), copies, goal);
 }
 
-void add_listed_goals(Task& task, const Json& entries, const std::string& origin) {
+void add_listed_goals(Task& task, const Json& entries, const std::string& origin, Loading& loading) {
   require(entries.is_array() && !entries.empty(), "{} must hold a list of goals", origin);
+  loading.goals_origin = origin;
   for (size_t i = 0; i < entries.size(); ++i) {
     try {
       add_goal(task, entries[i]);
     } catch (const Error& error) {
-      fail("{}, goal {}: {}", origin, i + 1, error.what());
+      loading.problems.error("{}, goal {}: {}", origin, i + 1, error.what());
     }
+    loading.goal_entries.resize(task.tables.goals.size(), static_cast<int32_t>(i + 1));
+    require(task.tables.goals.size() <= kMaxGoals, "{}, goal {}: a task has at most {} goals", origin, i + 1,
+            kMaxGoals);
   }
 }
 
@@ -97,12 +123,11 @@ void add_booking(Task& task, Goal& goal, RandomKey key) {
   const Slot* flexible = slots[key.at(0).below(task.tables.booking_slots)];
   for (const Slot* slot : slots) {
     const auto options = static_cast<int>(slot->values.size());
-    require(options > 0, "to generate goals, the booking slot \"{}\" needs `values`", slot->name);
     const int chosen = key.at(slot->index).below(options);
-    goal.first[slot->index] = task.add_value(slot->values[chosen]);
+    goal.first[slot->index] = task.add_value(slot->sayings(slot->values[chosen]).front());
     goal.first_slots |= bit(slot->index);
     if (slot != flexible || options == 1 || key.at(1).uniform() < 0.5F) continue;
-    goal.second[slot->index] = task.add_value(slot->values[(chosen + 1) % options]);
+    goal.second[slot->index] = task.add_value(slot->sayings(slot->values[(chosen + 1) % options]).front());
     goal.second_slots |= bit(slot->index);
   }
 }
@@ -130,16 +155,24 @@ Goal generate_goal(Task& task, RandomKey key) {
 
 }  // namespace
 
-void add_goals(Task& task, const Settings& settings, const TaskPaths& paths) {
+void add_goals(Task& task, const Settings& settings, Loading& loading) {
   if (settings.has("file")) {
-    const Path file = paths.resolve(settings.text("file"));
-    add_listed_goals(task, read_json(file), file.string());
+    const Path file = task.paths.resolve(settings.text("file"));
+    add_listed_goals(task, parse_json(read_table_text(file), file.string()), file.string(), loading);
   } else if (settings.has("multiwoz")) {
-    add_listed_goals(task, multiwoz_goals(task.schema, settings.section("multiwoz"), paths), "MultiWOZ");
+    add_listed_goals(task, multiwoz_goals(task.schema, settings.section("multiwoz"), task.paths), "MultiWOZ",
+                     loading);
   } else {
     const int count = settings.small_integer("generate", 1000, {1, kMaxGoals});
     const RandomKey key = RandomKey::from_seed(settings.integer("seed", 0, {0, INT64_MAX}));
-    for (int i = 0; i < count; ++i) task.tables.goals.push_back(generate_goal(task, key.at(i)));
+    bool can_draw = task.tables.row_count > 0;
+    for (const Slot* slot : task.schema.value_slots(task.tables.bookable())) {
+      if (!slot->values.empty()) continue;
+      loading.problems.error("{}: to generate goals, the booking slot \"{}\" needs `values`",
+                             settings.origin().string(), slot->name);
+      can_draw = false;
+    }
+    for (int i = 0; can_draw && i < count; ++i) task.tables.goals.push_back(generate_goal(task, key.at(i)));
   }
   task.tables.goal_count = static_cast<int>(task.tables.goals.size());
 }

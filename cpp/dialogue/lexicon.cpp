@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "core/error.hpp"
+#include "data/problems.hpp"
 
 namespace throng {
 namespace {
@@ -18,15 +18,21 @@ class LexiconBuilder {
     Vocabulary values;
     for (const Words& row : task_.database.rows) values.add(row[position]);
     for (const std::string& value : slot.values) values.add(value);
+    for (const std::string& value : slot.kind == Kind::kYesNo ? Words{"yes", "no"} : Words{})
+      values.add(value);
     const std::set<std::string> never(slot.never.begin(), slot.never.end());
     std::vector<std::pair<Words, std::string>> shortened;
     for (const std::string& value : values.texts()) {
       if (never.contains(value)) continue;
+      if (slot.kind == Kind::kYesNo || !slot.said.empty()) {
+        add_sayings(slot, value);
+        continue;
+      }
       Words words = task_.normalizer.tokens(value);
-      add_value(slot, words, value);
+      add_value(slot, words, task_.literal_values ? join(words) : value);
       for (const std::string& optional : slot.optional_words) {
         if (std::erase(words, lower_case(optional)) == 0) continue;
-        shortened.emplace_back(words, value);
+        shortened.emplace_back(words, task_.literal_values ? join(words) : value);
         break;
       }
     }
@@ -57,13 +63,20 @@ class LexiconBuilder {
     std::map<int32_t, Branch> children;
   };
 
+  void add_sayings(const Slot& slot, const std::string& value) {
+    const Words sayings = slot.sayings(value);
+    for (const std::string& phrase : sayings)
+      add_value(slot, task_.normalizer.tokens(phrase), sayings.front());
+  }
+
   void add_value(const Slot& slot, const Words& words, const std::string& value) {
     require(words.size() <= kMaxTokens || !slot.takes_value(),
-            "a value of \"{}\" has more than {} words: {:.80}", slot.name, kMaxTokens, value);
+            "{}: a value of \"{}\" has more than {} words: {:.80}", (task_.paths.task / "task.toml").string(),
+            slot.name, kMaxTokens, value);
     TrieNode* node = words.size() <= kMaxTokens ? add_phrase(words, slot.mark) : nullptr;
     if (node == nullptr || !slot.takes_value()) return;
     node->slot = static_cast<int16_t>(slot.index);
-    node->value = task_.add_value(task_.literal_values ? join(words) : value);
+    node->value = task_.add_value(value);
     for (const std::string& exception : slot.not_after) {
       const Words pair = task_.normalizer.tokens(exception);
       if (!pair.empty() && Words(pair.begin() + 1, pair.end()) == words)
@@ -96,7 +109,8 @@ void add_count_cue(Task& task, const Slot& slot, std::string_view cue) {
   cue.remove_prefix(accepts ? 0 : 1);
   const size_t number = cue.find('#');
   require(number != std::string_view::npos,
-          "the cue \"{}\" of the slot \"{}\" needs a # where the number goes", cue, slot.name);
+          "{}: the cue \"{}\" of the slot \"{}\" needs a # where the number goes",
+          (task.paths.task / "task.toml").string(), cue, slot.name);
   const Range before = task.add_tokens(task.normalizer.tokens(cue.substr(0, number)));
   const Range after = task.add_tokens(task.normalizer.tokens(cue.substr(number + 1)));
   task.tables.count_cues.push_back({before, after, slot.index, accepts});
@@ -105,13 +119,13 @@ void add_count_cue(Task& task, const Slot& slot, std::string_view cue) {
 
 }  // namespace
 
-void add_lexicon(Task& task, const Settings& settings) {
+void add_lexicon(Task& task, const Settings& settings, Problems& problems) {
   LexiconBuilder builder(task);
   for (size_t position = 0; position < task.schema.slots().size(); ++position) {
     const Slot& slot = task.schema.slots()[position];
-    if (slot.kind == Kind::kList && slot.takes_value()) builder.add_slot(position);
+    if (is_one_of(slot.kind, Kind::kList, Kind::kYesNo) && slot.takes_value()) builder.add_slot(position);
     if (slot.kind != Kind::kCount) continue;
-    for (const std::string& cue : slot.cues) add_count_cue(task, slot, cue);
+    for (const std::string& cue : slot.cues) problems.attempt([&] { add_count_cue(task, slot, cue); });
   }
   for (size_t position = 0; position < task.schema.slots().size(); ++position) {
     if (!task.schema.slots()[position].takes_value()) builder.add_slot(position);

@@ -1,10 +1,10 @@
 // Turns MultiWOZ goals into a goal pool, as Shi et al. (2019) did.
 #include <nlohmann/json.hpp>
 
-#include "core/error.hpp"
 #include "data/archive.hpp"
 #include "data/csv.hpp"
 #include "data/object_cache.hpp"
+#include "data/problems.hpp"
 #include "dialogue/goals.hpp"
 #include "multiwoz/json_reader.hpp"
 
@@ -70,7 +70,8 @@ nlohmann::json domain_goals(const Path& archive, const std::string& member, cons
 }  // namespace
 
 Json multiwoz_goals(const Schema& schema, const Settings& settings, const TaskPaths& paths) {
-  const CsvTable turns = CsvTable::read(paths.resolve(settings.text("dialogues")));
+  Problems problems;
+  const CsvTable turns = CsvTable::read(paths.resolve(settings.text("dialogues")), {"id"}, problems);
   Vocabulary ids;
   const size_t id_column = turns.column("id");
   for (const Words& turn : turns.rows) ids.add(turn[id_column]);

@@ -4,15 +4,15 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "core/error.hpp"
-#include "data/csv.hpp"
 #include "data/json.hpp"
+#include "dialogue/loading.hpp"
 #include "text/regex.hpp"
+#include "text/spelling.hpp"
 
 namespace throng {
 namespace {
 
-constexpr size_t kMaxRows = 20000;
+constexpr std::string_view kValueField = "{value}";
 
 std::string identifier(const Settings& settings, const std::string& key,
                        const std::optional<std::string>& fallback) {
@@ -34,12 +34,32 @@ Words values_from_file(const Settings& source, const TaskPaths& paths) {
   }
 }
 
+void read_sayings(Slot& slot, const Settings& settings) {
+  const auto phrases = [&](const char* key, const Words& fallback) {
+    Words written = settings.texts(key, fallback);
+    if (written.empty()) settings.reject(key, "needs at least one phrase");
+    return written;
+  };
+  if (slot.kind == Kind::kYesNo) {
+    slot.yes = phrases("yes", {"with " + slot.spoken});
+    slot.no = phrases("no", {"without " + slot.spoken, "no " + slot.spoken});
+  } else if (slot.kind == Kind::kList && slot.takes_value() && settings.has("said")) {
+    slot.said = phrases("said", {});
+    for (const std::string& pattern : slot.said) {
+      if (pattern.find(kValueField) == std::string::npos)
+        settings.reject("said", "needs {value} in \"" + pattern + "\"");
+    }
+  }
+}
+
 Slot read_slot(const Settings& settings, const TaskPaths& paths) {
   Slot slot;
   slot.name = identifier(settings, "name", {});
-  slot.role = static_cast<Role>(settings.choice("role", {"search", "name", "request", "booking"}));
+  slot.role = static_cast<Role>(settings.choice("role", {kRoleNames.begin(), kRoleNames.end()}));
   if (slot.role == Role::kBooking)
     slot.kind = static_cast<Kind>(settings.choice("kind", {"list", "count", "time"}));
+  if (slot.role == Role::kSearch && settings.choice("kind", {"list", "yes_no"}) == 1)
+    slot.kind = Kind::kYesNo;
   if (slot.in_database()) slot.column = settings.text("column", slot.name);
   slot.spoken = settings.text("spoken", slot.name);
   slot.placeholder = identifier(settings, "placeholder", "value_" + slot.name);
@@ -56,26 +76,58 @@ Slot read_slot(const Settings& settings, const TaskPaths& paths) {
   slot.not_after = settings.texts("not_after", Words{});
   if (slot.role == Role::kRequest) slot.cues = settings.texts("cues", Words{slot.spoken});
   if (slot.kind == Kind::kCount) slot.cues = settings.texts("cues");
+  read_sayings(slot, settings);
+  for (const std::string& value : slot.values) {
+    if (slot.sayings(value).empty()) settings.reject("values", "must be yes or no, not \"" + value + "\"");
+  }
+  for (std::string& value : slot.invented) {
+    const Words sayings = slot.sayings(value);
+    if (sayings.empty()) settings.reject("invented_from", "must be yes or no, not \"" + value + "\"");
+    value = sayings.front();
+  }
   return slot;
 }
 
-Words cells_of(const Json& object, const Schema& schema, const std::string& where) {
-  require(object.is_object(), "{} is not a JSON object", where);
-  Words cells;
-  for (const Slot& slot : schema.slots()) {
-    const auto cell = object.find(slot.column);
-    if (!slot.in_database()) {
-      cells.emplace_back();
-      continue;
+/// "4" from "4 stars", " 4 " or "4.0", as spreadsheets and data frames write whole numbers.
+std::string bare_value(const std::string& value, const Words& patterns) {
+  static const Regex whole(R"(^(\d+)\.0+\z)");
+  std::string bare = join(split_at_spaces(lower_case(value)));
+  for (const std::string& written : patterns) {
+    const std::string pattern = lower_case(written);
+    const size_t before = pattern.find(kValueField);
+    const std::string after = pattern.substr(before + kValueField.size());
+    if (bare.size() > before + after.size() && bare.starts_with(pattern.substr(0, before)) &&
+        bare.ends_with(after) && pattern != kValueField) {
+      bare = bare.substr(before, bare.size() - before - after.size());
+      break;
     }
-    require(cell != object.end() && (cell->is_string() || cell->is_number()),
-            "{} has no text or number named \"{}\"", where, slot.column);
-    cells.push_back(cell->is_string() ? cell->get<std::string>() : cell->dump());
   }
-  return cells;
+  return whole.replace_all(bare, "$1");
 }
 
 }  // namespace
+
+int truth_of(const std::string& value) {
+  static const Regex yes(R"(^\s*(yes|y|true|1(\.0+)?)\s*\z)");
+  static const Regex no(R"(^\s*(no|n|false|0(\.0+)?)\s*\z)");
+  const std::string lower = lower_case(value);
+  return yes.contains_match(lower) ? 1 : no.contains_match(lower) ? 0 : -1;
+}
+
+Words Slot::sayings(const std::string& value) const {
+  if (kind == Kind::kYesNo) {
+    const int truth = truth_of(value);
+    const auto among = [&](const Words& phrases) {
+      return truth < 0 && std::ranges::count(phrases, plain_spelling(value), plain_spelling) > 0;
+    };
+    return truth == 1 || among(yes) ? yes : truth == 0 || among(no) ? no : Words{};
+  }
+  if (said.empty()) return {value};
+  const std::string bare = bare_value(value, said);
+  Words phrases = said;
+  for (std::string& phrase : phrases) phrase.replace(phrase.find(kValueField), kValueField.size(), bare);
+  return phrases;
+}
 
 Path TaskPaths::resolve(const std::string& written) const {
   constexpr std::string_view kPrefix = "data:";
@@ -86,30 +138,37 @@ Path TaskPaths::resolve(const std::string& written) const {
   return path;
 }
 
-Schema::Schema(const Settings& task, const TaskPaths& paths) {
+Schema::Schema(const Settings& task, const TaskPaths& paths, Problems& problems) {
   std::set<std::string> placeholders;
+  bool sound = true;
   for (const Settings& settings : task.sections("slots")) {
-    Slot slot = read_slot(settings, paths);
-    if (find(slot.name) != nullptr) settings.reject("name", "is used twice: " + slot.name);
-    if (!placeholders.insert(slot.placeholder).second)
-      settings.reject("placeholder", "is used twice: " + slot.placeholder);
-    slot.index = count(slot.role) + (slot.role == Role::kBooking ? kFirstBookingSlot : 0);
-    slots_.push_back(std::move(slot));
+    sound &= problems.attempt([&] {
+      Slot slot = read_slot(settings, paths);
+      if (find(slot.name) != nullptr) settings.reject("name", "is used twice: " + slot.name);
+      if (!placeholders.insert(slot.placeholder).second)
+        settings.reject("placeholder", "is used twice: " + slot.placeholder);
+      slot.index = count(slot.role) + (slot.role == Role::kBooking ? kFirstBookingSlot : 0);
+      slots_.push_back(std::move(slot));
+      problems.check_keys(settings);
+    });
   }
+  // A slot that could not be read may be the one that seems to be lacking.
+  const bool all_read = sound;
   const auto limit = [&](int found, int least, int most, const char* what) {
-    if (found < least || found > most)
-      task.reject("slots", fmt::format("must have {} to {} {}, not {}", least, most, what, found));
+    if (found <= most && (found >= least || !all_read)) return;
+    const std::string range = least == most ? "exactly one" : fmt::format("{} to {}", least, most);
+    sound &= problems.attempt(
+        [&] { task.reject("slots", fmt::format("must have {} {}, not {}", range, what, found)); });
   };
-  if (count(Role::kName) != 1) task.reject("slots", "must have exactly one with the role \"name\"");
+  limit(count(Role::kName), 1, 1, "with the role \"name\"");
   limit(count(Role::kSearch), 1, kMaxSearchSlots - 1, "search slots");
   limit(count(Role::kRequest), 1, kMaxRequestSlots, "request slots");
   limit(count(Role::kBooking), 0, kMaxBookingSlots, "booking slots");
-  const auto times =
-      std::count_if(slots_.begin(), slots_.end(), [](const Slot& slot) { return slot.kind == Kind::kTime; });
-  limit(static_cast<int>(times), 0, 1, "of the kind \"time\"");
+  limit(static_cast<int>(std::ranges::count(slots_, Kind::kTime, &Slot::kind)), 0, 1, "of the kind \"time\"");
   for (Slot& slot : slots_) {
     if (slot.role == Role::kName) slot.index = count(Role::kSearch);
   }
+  if (!sound) slots_.clear();
 }
 
 const Slot* Schema::find(const std::string& name) const {
@@ -143,36 +202,6 @@ std::vector<SlotSet> Schema::slot_sets(UserAct act) const {
   std::vector<SlotSet> sets;
   for (uint32_t set = 0; set < bit(slots); ++set) sets.push_back(books ? set << kFirstBookingSlot : set);
   return sets;
-}
-
-Database Database::read(const Path& path, const Schema& schema) {
-  Database database;
-  if (path.extension() == ".json") {
-    const Json objects = read_json(path);
-    require(objects.is_array(), "{} must hold a list of objects", path.string());
-    for (const Json& object : objects) {
-      database.rows.push_back(
-          cells_of(object, schema, fmt::format("{}, entry {}", path.string(), database.rows.size() + 1)));
-    }
-  } else {
-    const CsvTable table = CsvTable::read(path);
-    for (const Words& fields : table.rows) {
-      Words& cells = database.rows.emplace_back();
-      for (const Slot& slot : schema.slots())
-        cells.push_back(slot.in_database() ? fields[table.column(slot.column)] : "");
-    }
-  }
-  require(!database.rows.empty() && database.rows.size() <= kMaxRows, "{} must have 1 to {} rows, not {}",
-          path.string(), kMaxRows, database.rows.size());
-  for (size_t row = 0; row < database.rows.size(); ++row) {
-    for (size_t i = 0; i < schema.slots().size(); ++i) {
-      const Slot& slot = schema.slots()[i];
-      const bool searched = slot.in_database() && slot.takes_value();
-      require(!searched || !split_at_spaces(database.rows[row][i]).empty(), "{}, entry {}: \"{}\" is empty",
-              path.string(), row + 1, slot.column);
-    }
-  }
-  return database;
 }
 
 }  // namespace throng

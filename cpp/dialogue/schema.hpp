@@ -10,6 +10,8 @@
 
 namespace throng {
 
+class Problems;
+
 /// Resolves the paths in a task's files: "data:x" lies in the data folder, anything else in the task's own.
 struct TaskPaths {
   Path task;
@@ -19,7 +21,7 @@ struct TaskPaths {
 };
 
 enum class Role { kSearch, kName, kRequest, kBooking };
-enum class Kind { kList, kCount, kTime };
+enum class Kind { kList, kCount, kTime, kYesNo };
 
 struct Slot {
   std::string name;
@@ -36,15 +38,24 @@ struct Slot {
   Words not_after;          ///< "i ask": the last word is no value when it follows the first.
   Words cues;
   Words invented;  ///< What a user with a network may say when its goal lacks this slot.
+  Words said;      ///< Patterns such as "{value} stars", for values that mean nothing alone.
+  Words yes;       ///< How each value of a yes/no slot is said.
+  Words no;
 
+  /// The phrases that mean a value, which may be one of them itself. Users say the first. There are none
+  /// for a value that is neither yes nor no where it must be.
+  [[nodiscard]] Words sayings(const std::string& value) const;
   [[nodiscard]] bool takes_value() const { return role != Role::kRequest; }
   [[nodiscard]] bool in_database() const { return role != Role::kBooking; }
 };
 
+/// 1 for "yes", "true" and their like, 0 for their opposites, and -1 for anything else.
+int truth_of(const std::string& value);
+
 class Schema {
  public:
   Schema() = default;
-  Schema(const Settings& task, const TaskPaths& paths);
+  Schema(const Settings& task, const TaskPaths& paths, Problems& problems);
 
   /// In the order of the file.
   [[nodiscard]] const std::vector<Slot>& slots() const { return slots_; }
@@ -65,9 +76,13 @@ class Schema {
 struct Database {
   /// [row][position in the schema]; a booking slot's cell is empty.
   std::vector<Words> rows;
+  std::string origin;
+  Words places;  ///< [row]: such as "row 5" or "entry 4".
 
-  /// Reads a CSV file, or a JSON list of objects.
-  static Database read(const Path& path, const Schema& schema);
+  /// Reads a table in CSV or JSON. Rows that cannot be used are reported and left out.
+  static Database read(const Path& path, const Schema& schema, Problems& problems);
+  /// The file and the row, for messages.
+  [[nodiscard]] std::string where(size_t row) const { return origin + ", " + places[row]; }
 };
 
 }  // namespace throng

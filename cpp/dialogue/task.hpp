@@ -48,6 +48,7 @@ struct Task {
   std::string description;
   Schema schema;
   Database database;
+  Path dialogues;  ///< A file of labelled dialogues; empty if the task has none.
   Normalizer normalizer;
   TaskTables tables;
   Words users;

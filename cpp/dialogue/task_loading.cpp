@@ -8,7 +8,9 @@
 #include "data/folders.hpp"
 #include "dialogue/examples.hpp"
 #include "dialogue/goals.hpp"
+#include "dialogue/labelled.hpp"
 #include "dialogue/lexicon.hpp"
+#include "dialogue/loading.hpp"
 #include "dialogue/model_words.hpp"
 #include "dialogue/task.hpp"
 #include "dialogue/wording.hpp"
@@ -27,15 +29,17 @@ Path find_task(const std::string& name) {
   return name;
 }
 
-void read_shape(Task& task, const Settings& settings) {
+void read_shape(Task& task, const Settings& settings, Problems& problems) {
   TaskTables& tables = task.tables;
   tables.search_slots = task.schema.count(Role::kSearch) + 1;
   tables.request_slots = task.schema.count(Role::kRequest);
   tables.booking_slots = task.schema.count(Role::kBooking);
-  tables.row_count = static_cast<int>(task.database.rows.size());
-  tables.max_turns = settings.small_integer("max_turns", 10, {1, kMaxTurns});
-  tables.booking_rate = static_cast<float>(settings.number("booking_rate", 0.8, {0, 1}));
-  task.literal_values = settings.section("lexicon").flag("literal_values", false);
+  tables.max_turns = kMaxTurns;
+  problems.attempt([&] { tables.max_turns = settings.small_integer("max_turns", 10, {1, kMaxTurns}); });
+  problems.attempt([&] {
+    tables.booking_rate = static_cast<float>(settings.number("booking_rate", 0.8, {0, 1}));
+  });
+  problems.attempt([&] { task.literal_values = settings.section("lexicon").flag("literal_values", false); });
   task.add_value("");          // kNoValue
   task.add_value("dontcare");  // kDontCare
   for (const Slot& slot : task.schema.slots()) {
@@ -44,18 +48,42 @@ void read_shape(Task& task, const Settings& settings) {
   }
 }
 
-void add_cells(Task& task) {
-  for (const Words& row : task.database.rows) {
+/// A row with a value that nobody can say is reported, and leaves the database.
+void add_cells(Task& task, Problems& problems) {
+  Database& database = task.database;
+  size_t kept = 0;
+  for (size_t row = 0; row < database.rows.size(); ++row) {
     std::array<ValueId, kMaxSearchSlots> cells{};
-    for (size_t i = 0; i < row.size(); ++i) {
+    bool sound = true;
+    for (size_t i = 0; i < task.schema.slots().size(); ++i) {
       const Slot& slot = task.schema.slots()[i];
       if (!slot.takes_value() || !slot.in_database()) continue;
-      cells[slot.index] = task.add_value(row[i]);
-      require(cells[slot.index] > kDontCare,
-              "in the database, \"{}\" is not a value that a user can say for \"{}\"", row[i], slot.column);
+      const std::string& cell = database.rows[row][i];
+      try {
+        cells[slot.index] = task.add_value(slot.sayings(cell).front());
+      } catch (const Error& error) {
+        fail("{}: {}", database.where(row), error.what());
+      }
+      const int length = task.tables.values[cells[slot.index]].pieces.count;
+      if (cells[slot.index] <= kDontCare) {
+        problems.error("{}: \"{}\" is not a value that a user can say for \"{}\"", database.where(row), cell,
+                       slot.column);
+      } else if (length > kMaxTokens) {
+        problems.error("{}: \"{}\" has {} words and marks, and the limit is {}", database.where(row),
+                       slot.column, length, kMaxTokens);
+      } else {
+        continue;
+      }
+      sound = false;
     }
+    if (!sound) continue;
     task.tables.cells.insert(task.tables.cells.end(), cells.begin(), cells.end());
+    std::swap(database.rows[kept], database.rows[row]);
+    std::swap(database.places[kept++], database.places[row]);
   }
+  database.rows.resize(kept);
+  database.places.resize(kept);
+  task.tables.row_count = static_cast<int>(kept);
 }
 
 /// Runs once every value has its number.
@@ -74,31 +102,60 @@ void index_rows(TaskTables& tables) {
   }
 }
 
-}  // namespace
-
-Task Task::load(const std::string& name, const Path& data) {
-  const TaskPaths paths{find_task(name), data};
-  const Settings settings = Settings::load(paths.task / "task.toml");
+Settings read_task_file(const Path& file) {
+  Settings settings = Settings::load(file);
   const int format = settings.small_integer("format", {}, {1, 1000});
   if (format > kTaskFormat)
     settings.reject("format", fmt::format("is {}, and this release reads up to {}", format, kTaskFormat));
+  return settings;
+}
 
+std::optional<Task> read_task(const TaskPaths& paths, Loading& loading) {
+  Problems& problems = loading.problems;
+  const Settings settings = read_task_file(paths.task / "task.toml");
+  const auto file = [&](const char* key) { return paths.resolve(settings.text(key)); };
   Task task;
   task.paths = paths;
-  task.description = settings.text("description", "");
-  task.schema = Schema(settings, paths);
-  task.database = Database::read(paths.resolve(settings.text("database")), task.schema);
+  problems.attempt([&] { task.description = settings.text("description", ""); });
+  task.schema = Schema(settings, paths, problems);
+  if (task.schema.slots().empty()) return {};
+  problems.attempt([&] { task.database = Database::read(file("database"), task.schema, problems); });
   if (settings.has("replacements"))
-    task.normalizer = Normalizer(paths.resolve(settings.text("replacements")));
-  read_shape(task, settings);
-  add_cells(task);
-  add_goals(task, settings.section("goals"), paths);
-  add_lexicon(task, settings.section("lexicon"));
-  add_wording(task, settings.section("system"), paths);
-  add_examples(task, settings.section("classifier"), paths);
-  settings.reject_unknown_keys();
+    problems.attempt([&] { task.normalizer = Normalizer(file("replacements")); });
+  read_shape(task, settings, problems);
+  add_cells(task, problems);
+  problems.attempt_section(settings, "goals",
+                           [&](const Settings& goals) { add_goals(task, goals, loading); });
+  if (!problems.attempt_section(settings, "lexicon",
+                                [&](const Settings& lexicon) { add_lexicon(task, lexicon, problems); }))
+    return {};
+  if (settings.has("dialogues")) {
+    problems.attempt([&] {
+      task.dialogues = file("dialogues");
+      read_dialogues(task, problems);
+    });
+  }
+  problems.attempt_section(settings, "system",
+                           [&](const Settings& system) { read_system_wording(task, system, problems); });
+  add_users(task, loading);
+  problems.attempt_section(settings, "classifier",
+                           [&](const Settings& classifier) { add_examples(task, classifier, problems); });
+  problems.check_keys(settings);
   index_rows(task.tables);
   return task;
+}
+
+}  // namespace
+
+std::optional<Task> load_task(const std::string& name, const Path& data, Loading& loading) {
+  std::optional<Task> task;
+  loading.problems.attempt([&] { task = read_task({find_task(name), data}, loading); });
+  return task;
+}
+
+Task Task::load(const std::string& name, const Path& data) {
+  Loading loading{Problems()};
+  return load_task(name, data, loading).value();
 }
 
 void Task::add_trained_users(Backend& backend, const Words& names) {

@@ -1,12 +1,14 @@
 // A user whose sentences are built from a frame for the act and a phrase for each slot.
 #include <array>
 
+#include "data/problems.hpp"
 #include "dialogue/wording.hpp"
 
 namespace throng {
 namespace {
 
 struct Template {
+  std::string origin;
   Words frames;
   Words bare;
   std::string separator;
@@ -46,15 +48,27 @@ Template read_template(const Schema& schema, UserAct act, const Settings& settin
 
 class TemplateVoice final : public Voice {
  public:
-  TemplateVoice(const Schema& schema, const Settings& settings)
-      : schema_(schema),
-        opening_(read_template(schema, UserAct::kInformType, settings.section("opening"))),
-        indifference_(read_sentences(settings, "indifference")) {
-    for (const std::string& clause : indifference_)
-      fill_fields(clause, {{"slot", ""}}, settings, "indifference");
-    for (int act = 0; act < kUserActs; ++act) {
-      by_act_[act] = read_template(schema, static_cast<UserAct>(act), settings.section(kUserActNames[act]));
-    }
+  explicit TemplateVoice(const Schema& schema) : schema_(schema) {}
+
+  /// Whether every part was sound.
+  bool read(const Settings& settings, Problems& problems) {
+    const std::string file = settings.origin().string();
+    const auto read_section = [&](Template& into, UserAct act, const char* key) {
+      return problems.attempt_section(settings, key, [&](const Settings& section) {
+        into = read_template(schema_, act, section);
+        into.origin = fmt::format("{}, [{}]", file, key);
+      });
+    };
+    bool sound = read_section(opening_, UserAct::kInformType, "opening");
+    indifference_origin_ = file + ", indifference";
+    sound &= problems.attempt([&] {
+      indifference_ = read_sentences(settings, "indifference");
+      for (const std::string& clause : indifference_)
+        fill_fields(clause, {{"slot", ""}}, settings, "indifference");
+    });
+    for (int act = 0; act < kUserActs; ++act)
+      sound &= read_section(by_act_[act], static_cast<UserAct>(act), kUserActNames[act]);
+    return sound;
   }
 
   std::string listen(SystemAct act, const std::string& /*text*/) override {
@@ -69,33 +83,35 @@ class TemplateVoice final : public Voice {
     for (const Slot* slot : schema_.slots_of(turn.act, turn.slots))
       phrases.push_back(chosen.phrases.at(slot->name));
     const Fields fields = {{"slots", spoken_list(phrases, chosen.separator, chosen.last_separator)}};
-    return fill_each(phrases.empty() ? chosen.bare : chosen.frames, fields);
+    return fill_each(phrases.empty() ? chosen.bare : chosen.frames, fields, chosen.origin);
   }
 
   [[nodiscard]] std::vector<WeightedSentence> indifference(const Slot& slot) const override {
-    return fill_each(indifference_, {{"slot", slot.spoken}});
+    return fill_each(indifference_, {{"slot", slot.spoken}}, indifference_origin_);
   }
 
  private:
-  static std::vector<WeightedSentence> fill_each(const Words& patterns, const Fields& fields) {
+  static std::vector<WeightedSentence> fill_each(const Words& patterns, const Fields& fields,
+                                                 const std::string& origin) {
     std::vector<WeightedSentence> sentences;
     for (const std::string& pattern : patterns)
-      sentences.push_back({lower_case(fill_fields(pattern, fields))});
+      sentences.push_back({lower_case(fill_fields(pattern, fields)), 1, origin});
     return sentences;
   }
 
   const Schema& schema_;
   Template opening_;
   Words indifference_;
+  std::string indifference_origin_;
   std::array<Template, kUserActs> by_act_;
   bool at_opening_ = true;
 };
 
 }  // namespace
 
-std::unique_ptr<Voice> make_template_voice(const Schema& schema, const Settings& settings,
-                                           const TaskPaths& /*paths*/) {
-  return std::make_unique<TemplateVoice>(schema, settings);
+std::unique_ptr<Voice> make_template_voice(const Task& task, const Settings& settings, Problems& problems) {
+  auto voice = std::make_unique<TemplateVoice>(task.schema);
+  return voice->read(settings, problems) ? std::move(voice) : nullptr;
 }
 
 }  // namespace throng

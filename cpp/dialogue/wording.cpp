@@ -7,8 +7,8 @@
 #include <set>
 #include <tuple>
 
-#include "core/error.hpp"
 #include "dialogue/agenda.hpp"
+#include "dialogue/loading.hpp"
 #include "text/regex.hpp"
 
 namespace throng {
@@ -37,7 +37,8 @@ std::unique_ptr<Voice> make_voice(const Task& task, const Path& file, Backend& b
   const Settings settings = Settings::load(file);
   require(!settings.has("model"), "{} has a network, and no wording of its own", file.string());
   const VoiceKind& kind = kind_of(settings);
-  auto voice = kind.make != nullptr ? kind.make(task.schema, settings, task.paths)
+  Problems problems;
+  auto voice = kind.make != nullptr ? kind.make(task, settings, problems)
                                     : kind.train(task.schema, settings, task.paths, backend);
   settings.reject_unknown_keys();
   return voice;
@@ -45,8 +46,11 @@ std::unique_ptr<Voice> make_voice(const Task& task, const Path& file, Backend& b
 
 class UserCompiler {
  public:
-  UserCompiler(Task& task, const Path& file, std::unique_ptr<Voice> voice)
+  /// `sources`, if given, is told where each sentence came from.
+  UserCompiler(Task& task, const Path& file, std::unique_ptr<Voice> voice,
+               std::vector<Loading::Sentence>* sources = nullptr)
       : task_(task),
+        sources_(sources),
         file_(file.string()),
         voice_(std::move(voice)),
         longest_value_(longest_values(task.tables)) {}
@@ -66,7 +70,7 @@ class UserCompiler {
     std::vector<SystemTurn> turns = every_system_turn(task_);
     if (for_network) {
       turns.push_back({SystemAct::kGoodbye});
-      wording.no_preference = sentence_for("i do not care.", {});
+      wording.no_preference = sentence_for({"i do not care."}, {});
     }
     for (const SystemTurn& heard : turns) {
       // The published networks inform in the words of the opening at every turn.
@@ -101,12 +105,13 @@ class UserCompiler {
     double so_far = 0;
     for (const WeightedSentence& option : options) {
       so_far += option.weight;
-      candidates.push_back({sentence_for(option.text, turn), static_cast<float>(so_far / total)});
+      candidates.push_back({sentence_for(option, turn), static_cast<float>(so_far / total)});
     }
     return range;
   }
 
-  int32_t sentence_for(const std::string& text, UserTurn turn) {
+  int32_t sentence_for(const WeightedSentence& sentence, UserTurn turn) {
+    const std::string& text = sentence.text;
     const auto [entry, is_new] = sentences_.try_emplace({text, turn.act, turn.slots});
     if (!is_new) return entry->second;
     entry->second = task_.add_sentence(text, turn.act, turn.slots);
@@ -117,13 +122,21 @@ class UserCompiler {
     }
     longest_sentence_ = std::max(longest_sentence_, length);
     if (turn.act == UserAct::kInformType) length += longest_clause_;
-    require(length <= kMaxTokens,
-            "{}: with its values, \"{:.200}\" can reach {} words and marks; the limit is {}", file_, text,
-            length, kMaxTokens);
+    const std::string origin = sentence.origin.empty() ? file_ : std::string(sentence.origin);
+    if (length > kMaxTokens) {
+      Words longest;
+      for (const Slot* slot : task_.schema.value_slots(task_.tables.sentences[entry->second].slots))
+        longest.push_back(
+            fmt::format("; the longest \"{}\" has {}", slot->name, longest_value_[slot->index]));
+      fail("{}: with its values, \"{:.200}\" can reach {} words and marks; the limit is {}{}", origin, text,
+           length, kMaxTokens, join(longest, ""));
+    }
+    if (sources_ != nullptr) sources_->push_back({entry->second, turn, origin});
     return entry->second;
   }
 
   Task& task_;
+  std::vector<Loading::Sentence>* sources_;
   std::string file_;
   std::unique_ptr<Voice> voice_;
   std::map<std::pair<std::string, UserAct>, int32_t> menus_;
@@ -148,24 +161,42 @@ std::string sentences_signature(const Task& task, size_t first, std::string more
   return sha256(more).substr(0, 16);
 }
 
-void read_system_wording(Task& task, const Settings& system) {
-  for (int index = 1; index < kSystemActs; ++index) {
-    const auto act = static_cast<SystemAct>(index);
-    const bool unused = task.tables.booking_slots == 0 && answers(act, UserAct::kMakeReservation);
-    const std::string key = kSystemActNames[index];
-    task.system_wording[index] = system.text(key, unused ? std::optional<std::string>("") : std::nullopt);
-    Fields fields;
-    if (is_one_of(act, SystemAct::kAskType, SystemAct::kAskReservationInfo)) fields["slots"];
-    for (const Slot& slot : task.schema.slots()) {
-      if (slot.in_database() && is_one_of(act, SystemAct::kPresentResult, SystemAct::kProvideInfo))
-        fields[slot.name];
-    }
-    fill_fields(task.system_wording[index], fields, system, key);
+std::string read_system_sentence(const Task& task, SystemAct act, const Settings& system) {
+  const bool unused = task.tables.booking_slots == 0 && answers(act, UserAct::kMakeReservation);
+  const std::string key = kSystemActNames[index_of(act)];
+  std::string sentence = system.text(key, unused ? std::optional<std::string>("") : std::nullopt);
+  Fields fields;
+  if (is_one_of(act, SystemAct::kAskType, SystemAct::kAskReservationInfo)) fields["slots"];
+  for (const Slot& slot : task.schema.slots()) {
+    if (slot.in_database() && is_one_of(act, SystemAct::kPresentResult, SystemAct::kProvideInfo))
+      fields[slot.name];
   }
-  task.system_wording[index_of(SystemAct::kStart)] = "<start>";
+  fill_fields(sentence, fields, system, key);
+  return sentence;
+}
+
+void add_user_file(Task& task, const Path& file, Loading& loading) {
+  static const Regex plain_name(R"(^[\w-]+\z)");
+  const std::string name = file.stem().string();
+  require(plain_name.contains_match(name), "{}: a user's name has only letters, digits, _ and -",
+          file.string());
+  const Settings settings = Settings::load(file);
+  const auto make = settings.has("model") ? nullptr : kind_of(settings).make;
+  if (make == nullptr) return task.users_on_request.push_back(name);
+  auto voice = make(task, settings, loading.problems);
+  loading.problems.check_keys(settings);
+  if (voice == nullptr) return;
+  add_user(task, name, UserCompiler(task, file, std::move(voice), &loading.sentences).compile(false));
 }
 
 }  // namespace
+
+void read_system_wording(Task& task, const Settings& system, Problems& problems) {
+  task.system_wording[index_of(SystemAct::kStart)] = "<start>";
+  for (int act = 1; act < kSystemActs; ++act)
+    problems.attempt(
+        [&] { task.system_wording[act] = read_system_sentence(task, static_cast<SystemAct>(act), system); });
+}
 
 std::vector<SystemTurn> every_system_turn(const Task& task) {
   std::vector<SystemTurn> turns = {{SystemAct::kStart},
@@ -185,30 +216,28 @@ std::vector<SystemTurn> every_system_turn(const Task& task) {
   return turns;
 }
 
-void add_wording(Task& task, const Settings& system, const TaskPaths& paths) {
-  read_system_wording(task, system);
-  const Path folder = paths.task / "users";
-  std::set<Path> files;
+void add_users(Task& task, Loading& loading) {
+  Problems& problems = loading.problems;
+  const Path folder = task.paths.task / "users";
+  std::set<Path> entries;
   std::error_code absent;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
-    if (entry.path().extension() == ".toml" && !entry.path().filename().string().starts_with('.'))
-      files.insert(entry.path());
-  }
-  require(!files.empty(), "{} has no users: each is a .toml file there", folder.string());
-  const Regex plain_name(R"(^[\w-]+\z)");
-  for (const Path& file : files) {
-    require(plain_name.contains_match(file.stem().string()),
-            "{}: a user's name has only letters, digits, _ and -", file.string());
-    const Settings settings = Settings::load(file);
-    if (const auto make = settings.has("model") ? nullptr : kind_of(settings).make) {
-      auto voice = make(task.schema, settings, paths);
-      settings.reject_unknown_keys();
-      add_user(task, file.stem().string(), UserCompiler(task, file, std::move(voice)).compile(false));
-    } else {
-      task.users_on_request.push_back(file.stem().string());
+  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) entries.insert(entry.path());
+  size_t files = 0;
+  for (const Path& file : entries) {
+    const std::string name = file.filename().string();
+    if (name.starts_with('.')) continue;
+    if (file.extension() == ".toml") {
+      ++files;
+      problems.attempt([&] { add_user_file(task, file, loading); });
+    } else if (name.ends_with(".TOML") || name.ends_with(".toml.txt")) {
+      problems.warn("{}: this is no user, because its name does not end in .toml", file.string());
     }
   }
-  require(!task.users.empty(), "{} needs a user with templates or retrieval", folder.string());
+  if (files == 0) {
+    problems.error("{} has no users: each is a .toml file there", folder.string());
+  } else if (files == task.users_on_request.size()) {
+    problems.error("{} needs a user with templates or retrieval", folder.string());
+  }
 }
 
 void add_trained_wording(Task& task, const std::string& user, Backend& backend) {

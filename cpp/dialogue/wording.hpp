@@ -10,9 +10,12 @@
 
 namespace throng {
 
+struct Loading;
+
 struct WeightedSentence {
   std::string text;  ///< With placeholders for values.
   double weight = 1;
+  std::string_view origin = {};  ///< Where it was written, for as long as its voice lives.
 };
 
 class Voice {
@@ -27,15 +30,15 @@ class Voice {
   [[nodiscard]] virtual std::vector<WeightedSentence> indifference(const Slot& /*slot*/) const { return {}; }
 };
 
-std::unique_ptr<Voice> make_template_voice(const Schema& schema, const Settings& settings,
-                                           const TaskPaths& paths);
-std::unique_ptr<Voice> make_retrieval_voice(const Schema& schema, const Settings& settings,
-                                            const TaskPaths& paths);
+// These two give null if `problems` has collected an error that leaves the user with nothing to say.
+std::unique_ptr<Voice> make_template_voice(const Task& task, const Settings& settings, Problems& problems);
+std::unique_ptr<Voice> make_retrieval_voice(const Task& task, const Settings& settings, Problems& problems);
 std::unique_ptr<Voice> make_generation_voice(const Schema& schema, const Settings& settings,
                                              const TaskPaths& paths, Backend& backend);
 
-/// Reads the system's sentences and every `users/*.toml` that needs no model. The goals must have been added.
-void add_wording(Task& task, const Settings& system, const TaskPaths& paths);
+void read_system_wording(Task& task, const Settings& system, Problems& problems);
+/// Reads every `users/*.toml` that needs no model. The goals and the system's wording must have been added.
+void add_users(Task& task, Loading& loading);
 /// Moves one of `users_on_request` to the end of `users`.
 void add_trained_wording(Task& task, const std::string& user, Backend& backend);
 /// Likewise for a user with a network. `voice` is empty, or names the user whose wording it borrows.

@@ -56,7 +56,7 @@ constexpr const char* kGreeting = "hello! what can i help you with?";
 /// A system turn as a network reads it.
 std::string heard_text(const Task& task, const SystemTurn& turn);
 
-/// The restaurant dialogues of MultiWOZ with the user acts of Shi et al. (2019), in file order.
+/// The task's own, else MultiWOZ's restaurant dialogues with the acts of Shi et al. (2019), in file order.
 UserCorpus labelled_corpus(const Task& task);
 
 /// A hash of the text that networks read and the task's fingerprint leaves out.

@@ -9,7 +9,7 @@
 #include "dialogue/goals.hpp"
 #include "multiwoz/json_reader.hpp"
 #include "text/regex.hpp"
-#include "users/corpus.hpp"
+#include "users/own_corpus.hpp"
 
 namespace throng {
 namespace {
@@ -163,9 +163,12 @@ GoalOutline outline_of(const Schema& schema, const Json& goal) {
 }  // namespace
 
 UserCorpus labelled_corpus(const Task& task) {
+  if (!task.dialogues.empty()) return own_corpus(task);
   const Settings goal_settings = Settings::load(task.paths.task / "task.toml").section("goals");
   if (!goal_settings.has("multiwoz"))
-    goal_settings.reject("multiwoz", "is needed by users that learn from the labelled restaurant dialogues");
+    goal_settings.reject("multiwoz",
+                         "is needed by users that learn from the labelled restaurant dialogues; to use your "
+                         "own, set `dialogues`");
   const Settings source = goal_settings.section("multiwoz");
   const CsvTable tagged_turns = CsvTable::read(task.paths.resolve(source.text("dialogues")));
   const CsvTable typed_turns =

@@ -51,7 +51,7 @@ TEST(Task, MistakesInAFolderNameTheirPlace) {
   EXPECT_FAILS_WITH(edited("task.toml", "{size} room", "{colour} room"),
                     "system.present_result has the field {colour}");
   EXPECT_FAILS_WITH(edited("studios.csv", "gear", "equipment"), "no column named \"gear\"");
-  EXPECT_FAILS_WITH(edited("studios.csv", "Amber Loft", ""), "entry 1: \"name\" is empty");
+  EXPECT_FAILS_WITH(edited("studios.csv", "Amber Loft", ""), "row 2: \"name\" is empty");
   EXPECT_FAILS_WITH(edited("users/formal.toml", "studio {slots}", "studio"), "opening.say needs {slots}");
   EXPECT_FAILS_WITH(edited("users/formal.toml", "goodbye.", join(Words(70, "bye"))), "the limit is 64");
 }

@@ -122,6 +122,8 @@ Recipe Recipe::read(const Settings& settings) {
 UserNetwork user_network(Backend& backend, const Schema& schema, std::span<const CorpusDialogue> corpus,
                          const Recipe& recipe) {
   if (recipe.dialogues > 0) corpus = corpus.first(std::min<size_t>(corpus.size(), recipe.dialogues));
+  require(std::ssize(corpus) >= kShares,
+          "a Sequicity user needs {} dialogues to split 9:1:1, and there are {}", kShares, corpus.size());
   const size_t share = corpus.size() / kShares;
   const auto training = corpus.first(corpus.size() - 2 * share);
   const Lexis lexis(schema, training, recipe.shape.head, recipe.shape.words);
