@@ -139,17 +139,18 @@ Trained train_by_ppo(const Path& out, uint64_t seed, const CollapseLimits& limit
 
 /// Stops after every step, and goes on with new objects.
 Trained in_single_steps(const std::function<Trained()>& run) {
-  while (true) {
+  std::optional<Trained> trained;
+  while (!trained) {
     const InterruptGuard guard;
     std::raise(SIGINT);
     try {
-      Trained trained = run();
-      const InterruptGuard clears_the_request;
-      return trained;
+      trained = run();
     } catch (const Interrupted&) {
       continue;
     }
   }
+  const InterruptGuard clears_the_request;
+  return *trained;
 }
 
 void expect_same(const Trained& a, const Trained& b) {
