@@ -19,6 +19,7 @@ Benchmark bigru_benchmark();
 void add_training_benchmarks(std::vector<Benchmark>& list);
 void add_neural_user_benchmarks(std::vector<Benchmark>& list);
 void add_rlhf_benchmarks(std::vector<Benchmark>& list);
+void add_stepping_benchmarks(std::vector<Benchmark>& list);
 
 std::vector<OpCase> op_cases() {
   std::vector<OpCase> cases;
@@ -41,6 +42,7 @@ std::vector<Benchmark> benchmarks() {
   add_training_benchmarks(list);
   add_neural_user_benchmarks(list);
   add_multiwoz_benchmarks(list);
+  add_stepping_benchmarks(list);
   add_decoding_benchmarks(list);
   add_rlhf_benchmarks(list);
   return list;

@@ -88,7 +88,8 @@ Contestant scripted(Script script, const AssessmentRequest& request) {
 /// `play(simulator, trial, log)` gives the verdicts of a policy over the 209 actions.
 template <class Play>
 Contestant recorded(Encoding encoding, const AssessmentRequest& request, Play play) {
-  return [encoding, &request, play](const auto& simulator, const multidomain::Trial& trial) {
+  return [encoding, &request, play = std::move(play)](const auto& simulator,
+                                                      const multidomain::Trial& trial) {
     multidomain::ActionLog log;
     return with_transcripts(play(simulator, trial, request.transcribe ? &log : nullptr), *simulator, trial,
                             request, [&](int user, int index) {
