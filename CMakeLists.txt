@@ -15,6 +15,7 @@ list(REMOVE_ITEM host_sources ${cli_sources} ${python_sources})
 
 add_library(throng_engine STATIC ${host_sources})
 target_include_directories(throng_engine PUBLIC cpp)
+target_include_directories(throng_engine SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 target_compile_definitions(throng_engine PUBLIC EIGEN_DONT_PARALLELIZE)
 target_link_libraries(throng_engine PUBLIC ${THRONG_HOST_LIBRARIES} ${CMAKE_DL_LIBS})
 set_source_files_properties(cpp/data/shipped.cpp PROPERTIES COMPILE_DEFINITIONS

@@ -29,6 +29,7 @@ __global__ void __launch_bounds__(kThreads) credit_by_run(const __grid_constant_
   __shared__ Scan::TempStorage scan_storage;
   __shared__ Reduce::TempStorage reduce_storage;
   const int run = static_cast<int>(blockIdx.x);
+  const Objective objective = job.objective_of(run);
 
   Totals own;
   int steps = 0;
@@ -40,7 +41,7 @@ __global__ void __launch_bounds__(kThreads) credit_by_run(const __grid_constant_
     Scan(scan_storage).ExclusiveSum(turns, before, added);
     __syncthreads();
     if (turns > 0) {
-      throng::assign_credit(job.objective, job.batch.episode(run, index), turns, own.advantages);
+      throng::assign_credit(objective, job.batch.episode(run, index), turns, own.advantages);
       ++own.episodes;
     }
     for (int turn = 0; turn < turns; ++turn)
@@ -48,8 +49,7 @@ __global__ void __launch_bounds__(kThreads) credit_by_run(const __grid_constant_
     steps += added;
   }
   const Totals all = Reduce(reduce_storage).Sum(own);
-  if (threadIdx.x == 0)
-    job.summaries[run] = summarise_batch(job.objective, all.episodes, steps, all.advantages);
+  if (threadIdx.x == 0) job.summaries[run] = summarise_batch(objective, all.episodes, steps, all.advantages);
 }
 
 }  // namespace

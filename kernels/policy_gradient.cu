@@ -55,7 +55,7 @@ __device__ float backpropagate(const Update& job, int run, const Step* step, flo
                                       step != nullptr ? step->state.size : 0, lane, outputs);
   if (step == nullptr) return 0;
   float slopes[kPolicyOutputs];
-  const float loss = turn_loss(job.objective, job.summaries[run], step->decision, outputs, slopes);
+  const float loss = turn_loss(job.objective_of(run), job.summaries[run], step->decision, outputs, slopes);
   Slice slope;
 #pragma unroll
   for (int o = 0; o < kPolicyOutputs; ++o) {

@@ -31,7 +31,8 @@ __global__ void __launch_bounds__(kThreads) adam_by_run(const __grid_constant__ 
   float4* means = quads(job.means + start);
   float4* squares = quads(job.squares + start);
   const int size = job.rows * kQuadsPerRow;
-  const float penalty_slope = 2 * job.optimizer.penalty;
+  const OptimizerSettings optimizer = job.optimizer_of(run);
+  const float penalty_slope = 2 * optimizer.penalty;
 
   float sum = 0;
   for (int i = static_cast<int>(threadIdx.x); i < size; i += kThreads) {
@@ -54,18 +55,18 @@ __global__ void __launch_bounds__(kThreads) adam_by_run(const __grid_constant__ 
   const AdamState adam = job.states[run].adam;
   if (!adam.finite()) return;
 
-  const AdamSettings settings = job.optimizer.adam();
+  const AdamSettings settings = optimizer.adam();
   for (int i = static_cast<int>(threadIdx.x); i < size; i += kThreads) {
     const bool has_gradient = job.has_gradient(run, i / kQuadsPerRow);
-    if (!has_gradient && !job.optimizer.decays()) continue;
+    if (!has_gradient && !optimizer.decays()) continue;
     float4 weight = weights[i];
     float4 mean = means[i];
     float4 square = squares[i];
     const float4 slope = plus(has_gradient ? gradient[i] : float4{}, penalty_slope, weight);
-    adam.update(settings, job.optimizer.l2, slope.x, weight.x, mean.x, square.x);
-    adam.update(settings, job.optimizer.l2, slope.y, weight.y, mean.y, square.y);
-    adam.update(settings, job.optimizer.l2, slope.z, weight.z, mean.z, square.z);
-    adam.update(settings, job.optimizer.l2, slope.w, weight.w, mean.w, square.w);
+    adam.update(settings, optimizer.l2, slope.x, weight.x, mean.x, square.x);
+    adam.update(settings, optimizer.l2, slope.y, weight.y, mean.y, square.y);
+    adam.update(settings, optimizer.l2, slope.z, weight.z, mean.z, square.z);
+    adam.update(settings, optimizer.l2, slope.w, weight.w, mean.w, square.w);
     weights[i] = weight;
     means[i] = mean;
     squares[i] = square;

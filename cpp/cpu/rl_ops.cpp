@@ -87,16 +87,17 @@ void play_episode(const Rollout& job, int run, int index) {
 }
 
 void credit_run(const Update& job, int run) {
+  const Objective objective = job.objective_of(run);
   Moments advantages;
   int episodes = 0;
   int steps = 0;
   for (int index = 0; index < job.batch.capacity; ++index) {
     const int turns = job.batch.turns[job.batch.slot(run, index)];
-    assign_credit(job.objective, job.batch.episode(run, index), turns, advantages);
+    assign_credit(objective, job.batch.episode(run, index), turns, advantages);
     for (int turn = 0; turn < turns; ++turn) job.order_of(run)[steps++] = index * kMaxTurns + turn;
     episodes += turns > 0 ? 1 : 0;
   }
-  job.summaries[run] = summarise_batch(job.objective, episodes, steps, advantages);
+  job.summaries[run] = summarise_batch(objective, episodes, steps, advantages);
 }
 
 void shard_gradient(const Update& job, int minibatch, int run, int shard) {
@@ -104,14 +105,14 @@ void shard_gradient(const Update& job, int minibatch, int run, int shard) {
   const Range part = Update::part_of(whole, shard, job.shards);
   const float share = 1.0F / static_cast<float>(std::max(whole.count, 1));
   const float* weights = job.weights + run * policy_size(job.rows);
+  const Objective objective = job.objective_of(run);
   float loss = 0;
   for (int i = part.first; i < part.first + part.count; ++i) {
     const Step& step = job.batch.episode(run, 0)[job.order_of(run)[i]];
     Outputs outputs;
     Outputs slopes;
     const Row hidden = forward(weights, step.state, outputs);
-    loss +=
-        share * turn_loss(job.objective, job.summaries[run], step.decision, outputs.data(), slopes.data());
+    loss += share * turn_loss(objective, job.summaries[run], step.decision, outputs.data(), slopes.data());
     for (float& slope : slopes) slope *= share;
     backward(weights, step.state, hidden, slopes, job.gradient_of(run, shard), job.rows_seen_of(run));
   }
@@ -121,23 +122,24 @@ void shard_gradient(const Update& job, int minibatch, int run, int shard) {
 [[gnu::flatten]] void step_run(const Update& job, int run) {
   const size_t start = run * policy_size(job.rows);
   float* gradient = job.gradient_of(run, 0);
+  const OptimizerSettings optimizer = job.optimizer_of(run);
   Row squares = Row::Zero();
   for (int row = 0; row < job.rows; ++row) {
     for (int shard = 1; shard < job.shards && job.has_gradient(run, row); ++shard) {
       row_of(gradient, row) += row_of(job.gradient_of(run, shard), row);
       row_of(job.gradient_of(run, shard), row).setZero();
     }
-    if (job.optimizer.penalty != 0)
-      row_of(gradient, row) += 2 * job.optimizer.penalty * row_of(job.weights + start, row);
-    if (job.optimizer.decays() || job.has_gradient(run, row)) squares += row_of(gradient, row).square();
+    if (optimizer.penalty != 0)
+      row_of(gradient, row) += 2 * optimizer.penalty * row_of(job.weights + start, row);
+    if (optimizer.decays() || job.has_gradient(run, row)) squares += row_of(gradient, row).square();
   }
   job.begin_step(run, squares.sum());
   const AdamState adam = job.states[run].adam;
   if (!adam.finite()) return;
-  const AdamSettings settings = job.optimizer.adam();
-  const float l2 = job.optimizer.l2;
+  const AdamSettings settings = optimizer.adam();
+  const float l2 = optimizer.l2;
   for (int row = 0; row < job.rows; ++row) {
-    if (!job.optimizer.decays() && !job.has_gradient(run, row)) continue;
+    if (!optimizer.decays() && !job.has_gradient(run, row)) continue;
     float* slope = gradient + policy_size(row);
     float* weight = job.weights + start + policy_size(row);
     float* mean = job.means + start + policy_size(row);

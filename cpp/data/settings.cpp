@@ -31,13 +31,21 @@ std::string as_toml(const toml::node& node) {
   return out.str();
 }
 
+std::string key_text(std::string_view key) {
+  const auto is_bare = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '-';
+  };
+  return !key.empty() && std::ranges::all_of(key, is_bare) ? std::string(key)
+                                                           : as_toml(toml::value(std::string(key)));
+}
+
 void print_table(const toml::table& table, const std::string& prefix, std::string& out) {
   for (const auto& [key, node] : table) {
     if (!node.is_table() && !node.is_array_of_tables())
-      out += fmt::format("{} = {}\n", key.str(), as_toml(node));
+      out += fmt::format("{} = {}\n", key_text(key.str()), as_toml(node));
   }
   for (const auto& [key, node] : table) {
-    const std::string name = prefix + std::string(key.str());
+    const std::string name = prefix + key_text(key.str());
     if (node.is_table()) {
       out += fmt::format("\n[{}]\n", name);
       print_table(*node.as_table(), name + ".", out);
@@ -94,6 +102,8 @@ void Settings::assign(const std::string& assignment) {
     const std::string head = key.substr(0, dot);
     const bool was_known = place_->document->known[place_->table].contains(head);
     place_->document->overridden.insert(place_->prefix + head);
+    const bool sweeps = key.substr(dot + 1) == "sweep";
+    if (sweeps && !(*place_->table)[head].is_table()) place_->table->erase(head);
     section(head).assign(assignment.substr(dot + 1));
     if (!was_known) place_->document->known[place_->table].erase(head);
     return;

@@ -149,13 +149,17 @@ std::vector<Chart> merged_curves(const std::vector<Entrant>& entrants) {
 }  // namespace
 
 Comparison compare_runs(const std::vector<StoredRun>& runs) {
+  Comparison comparison{ReportPage(fmt::format("{} runs compared", runs.size())), ""};
+  comparison.summary = add_comparison(comparison.page, runs);
+  return comparison;
+}
+
+std::string add_comparison(ReportPage& page, const std::vector<StoredRun>& runs) {
   const Words names = names_of(runs);
   std::map<std::string, std::vector<Entrant>> by_experiment;
   for (size_t i = 0; i < runs.size(); ++i)
     by_experiment[runs[i].experiment()].push_back({names[i], &runs[i], digest_of(runs[i])});
 
-  Comparison comparison{ReportPage(fmt::format("{} runs compared", runs.size())), ""};
-  ReportPage& page = comparison.page;
   Words summary;
   for (const auto& [experiment, entrants] : by_experiment) {
     page.heading("Experiment: " + experiment);
@@ -177,8 +181,7 @@ Comparison compare_runs(const std::vector<StoredRun>& runs) {
     for (const Chart& chart : merged_curves(entrants))
       page.figure(experiment + '-' + chart.title, draw_curves(chart));
   }
-  comparison.summary = join(summary, "\n");
-  return comparison;
+  return join(summary, "\n");
 }
 
 }  // namespace throng

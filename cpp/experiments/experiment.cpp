@@ -10,6 +10,7 @@
 #include "experiments/paper/report.hpp"
 #include "experiments/rlhf/experiment.hpp"
 #include "experiments/rlhf/report.hpp"
+#include "experiments/sweep_report.hpp"
 #include "experiments/tune.hpp"
 #include "experiments/tune_report.hpp"
 
@@ -22,6 +23,7 @@ std::span<const ExperimentKind> experiment_kinds() {
       {"paper", make_paper, paper_report, paper_summary, paper_measures, paper_curves},
       {"rlhf", make_rlhf, rlhf_report, rlhf_summary, rlhf_measures, rlhf_curves},
       {"tune", make_tune, tune_report, tune_summary, tune_measures, tune_curves},
+      {"sweep", nullptr, sweep_report, sweep_summary, sweep_measures, sweep_curves},  // It must stay last.
   };
   return kKinds;
 }
@@ -32,7 +34,9 @@ void Experiment::add_user(const outside::User& /*user*/) {
 
 std::unique_ptr<Experiment> make_experiment(const Settings& config) {
   Settings::Texts names;
-  for (const ExperimentKind& kind : experiment_kinds()) names.emplace_back(kind.name);
+  for (const ExperimentKind& kind : experiment_kinds()) {
+    if (kind.make != nullptr) names.emplace_back(kind.name);
+  }
   auto experiment = experiment_kinds()[config.choice("experiment", names)].make(config);
   config.reject_unknown_keys();
   return experiment;

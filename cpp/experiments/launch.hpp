@@ -17,7 +17,14 @@ struct RunRequest {
   std::vector<outside::User> outside_users;
 };
 
-/// Runs the experiment, unless the folder holds it finished, and writes its report if that is missing.
+/// Runs the experiment or the sweep, unless the folder holds it finished, and writes its report if that is
+/// missing.
 StoredRun launch(Backend& backend, const RunRequest& request);
+
+/// The stages that `launch` would go through, and their memory; docs/runs.md has the keys. `request.out` may
+/// be empty.
+Json dry_run(Backend& backend, const RunRequest& request);
+/// For a terminal.
+std::string dry_run_summary(const Json& plan);
 
 }  // namespace throng

@@ -6,12 +6,16 @@
 
 #include "core/progress.hpp"
 #include "core/version.hpp"
+#include "experiments/board.hpp"
 #include "experiments/cross_evaluation.hpp"
+#include "experiments/forecast.hpp"
 #include "experiments/interrupt.hpp"
 #include "experiments/multiwoz_report.hpp"
 #include "experiments/multiwoz_run.hpp"
 #include "experiments/samples.hpp"
+#include "multidomain/test_lanes.hpp"
 #include "multidomain/transcript.hpp"
+#include "nn/meter.hpp"
 
 namespace throng::multidomain {
 namespace {
@@ -85,11 +89,34 @@ class Multiwoz final : public Experiment {
                      {"turns_per_second", static_cast<double>(turns) * config_.runs() / seconds_}}}});
   }
 
+  Forecast forecast(Backend& backend, const Path& data) override {
+    prepare(backend, data);
+    Meter meter(backend);
+    const Simulator simulator(meter, world_);
+    Trainer trainer(simulator, config_.recipe, config_.tempers, 0);
+    if (config_.recipe.imitation_updates > 0) trainer.imitate();
+    if (config_.updates > 0) trainer.reinforce(0);
+    // A test has a tape of its own, and keeps a verdict for each dialogue on the host.
+    const size_t tested = config_.users.size() * std::max(config_.test_dialogues, config_.final_dialogues);
+    const size_t lanes = std::min<size_t>(tested, most_test_lanes(backend.device()));
+    Tape tape(meter, trainer.network().dtype());
+    tape.plan(Mode::kEvaluate, [&](Tape& step) {
+      std::ignore =
+          trainer.network().logits(step, step.make(static_cast<int64_t>(lanes), kPaddedFeatures).value());
+    });
+    const size_t device = meter.peak() + lanes * (sizeof(Lane) + sizeof(Turn) + sizeof(Verdict));
+    const size_t saved = 5 * sizeof(float) * trainer.network().parameters().count();
+    return {{{fmt::format("train {}, one at a time", counted(config_.runs(), "run")), StageState::kInFolder,
+              device, saved + tested * sizeof(Verdict)}}};
+  }
+
  private:
   [[nodiscard]] int runs_done() const { return static_cast<int>(finished_.size()); }
 
   void train(const Simulator& simulator, RunFolder& folder) {
     const InterruptGuard guard;
+    Board& board = folder.track(
+        {folder.path() / RunFolder::kBoard, "turns", "strategy", config_.seeds, config_.first_seed});
     std::optional<Run> run;
     if (std::filesystem::exists(folder.state_file())) restore(simulator, folder, run);
     const int64_t turns = config_.turns_after(config_.updates);
@@ -102,6 +129,7 @@ class Multiwoz final : public Experiment {
       const Json line = run->advance();
       seconds_ += round.seconds();
       folder.log(line);
+      board.write_if_due();
       progress.set_note(fmt::format("success {:.1f}", line.at("success").front().get<double>()));
       if (run->finished()) {
         finished_.push_back(run->finish(folder.policies(run->strategy().name, run->seed())));

@@ -1,5 +1,8 @@
 #include "experiments/must_config.hpp"
 
+#include <set>
+#include <sstream>
+
 #include "core/error.hpp"
 
 namespace throng {
@@ -37,6 +40,39 @@ MustConfig MustConfig::read(const Settings& settings) {
   config.runs_at_once = engine.small_integer("runs_at_once", 0, {0, kMaxRuns});
   config.save_seconds = engine.number("save_seconds", 60, {0, 1e6});
   return config;
+}
+
+std::string population_key(const Settings& settings) {
+  static const std::set<std::string> kByRun = {"strategies",
+                                               "seeds",
+                                               "first_seed",
+                                               "[learner]anneal",
+                                               "[learner]clip",
+                                               "[learner]discount",
+                                               "[learner]entropy",
+                                               "[learner]epsilon",
+                                               "[learner]epsilon_after_reset",
+                                               "[learner]gae_lambda",
+                                               "[learner]hidden",
+                                               "[learner]hollow_reward",
+                                               "[learner]l2",
+                                               "[learner]learning_rate",
+                                               "[learner]max_gradient_norm",
+                                               "[learner]penalty",
+                                               "[learner]reward",
+                                               "[learner]value_weight"};
+  std::istringstream lines(settings.resolved());
+  std::string key;
+  std::string section;
+  bool by_run = false;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with('[')) section = line;
+    const bool goes_on_with_a_list = line.starts_with(' ') || line.starts_with(']');
+    if (!goes_on_with_a_list)
+      by_run = section == "[bandit]" || kByRun.contains(section + line.substr(0, line.find(' ')));
+    if (!by_run) key += line + '\n';
+  }
+  return key;
 }
 
 }  // namespace throng

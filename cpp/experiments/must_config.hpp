@@ -38,4 +38,7 @@ struct MustConfig : Schedule {
   [[nodiscard]] int64_t seed_of(int run) const { return first_seed + run % seeds; }
 };
 
+/// The same for configs whose runs can train in one wave. All of `settings` must have been read.
+std::string population_key(const Settings& settings);
+
 }  // namespace throng

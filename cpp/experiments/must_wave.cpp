@@ -3,21 +3,22 @@
 #include <nlohmann/json.hpp>
 
 namespace throng {
-namespace {
 
 std::vector<RunSpec> specs_of(const MustConfig& config, Range runs) {
   std::vector<RunSpec> specs;
   specs.reserve(runs.count);
   for (int run = runs.first; run < runs.first + runs.count; ++run)
-    specs.push_back(
-        {config.strategy_of(run), config.bandit, config.seed_of(run), config.learner.shaped_reward});
+    specs.push_back({config.strategy_of(run), config.bandit, config.seed_of(run),
+                     config.learner.shaped_reward, true, config.learner});
   return specs;
 }
 
-}  // namespace
-
 MustWave::MustWave(Environment& environment, const MustConfig& config, const Cast& cast, Range runs)
-    : Wave(environment, cast, config, specs_of(config, runs)), config_(config) {}
+    : MustWave(environment, config, cast, specs_of(config, runs)) {}
+
+MustWave::MustWave(Environment& environment, const MustConfig& config, const Cast& cast,
+                   std::vector<RunSpec> specs)
+    : Wave(environment, cast, config, std::move(specs)), config_(config) {}
 
 Json MustWave::identity(int run) const {
   return {{"strategy", spec(run).strategy.name}, {"seed", spec(run).seed}};

@@ -4,10 +4,14 @@
 
 namespace throng {
 
-/// Consecutive runs of a `must` experiment, and what they report.
+std::vector<RunSpec> specs_of(const MustConfig& config, Range runs);
+
+/// Runs of `must` experiments, and what they report.
 class MustWave : public Wave {
  public:
   MustWave(Environment& environment, const MustConfig& config, const Cast& cast, Range runs);
+  /// The runs may be those of any configs that have the same `population_key` as this one.
+  MustWave(Environment& environment, const MustConfig& config, const Cast& cast, std::vector<RunSpec> specs);
 
   /// A line of `metrics.jsonl`.
   [[nodiscard]] Json metrics(const TestRecord& record) const;

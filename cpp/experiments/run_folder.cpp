@@ -12,6 +12,8 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "data/sweep.hpp"
+#include "experiments/board.hpp"
 #include "experiments/experiment.hpp"
 #include "text/regex.hpp"
 
@@ -23,7 +25,7 @@ void require_same_config(const Path& file, const std::string& config) {
   if (read_bytes(file) == config) return;
   // Reading it fills in the settings that were added since it was written.
   const Settings stored = Settings::load(file);
-  make_experiment(stored);
+  if (!Sweep::is_in(stored)) make_experiment(stored);
   std::istringstream before(stored.resolved());
   std::istringstream now(config);
   while (before || now) {
@@ -67,21 +69,27 @@ RunFolder::RunFolder(Path path, const std::string& config, bool resume) : path_(
 
 RunFolder::~RunFolder() { close(lock_); }
 
+void RunFolder::check(const Path& path, const std::string& config, bool resume) {
+  if (!fs::exists(path)) return;
+  require(fs::is_directory(path), "{} is not a folder: choose another --out", path.string());
+  const Path config_file = path / kConfig;
+  if (resume && fs::exists(config_file)) return require_same_config(config_file, config);
+  for (const auto& entry : fs::directory_iterator(path)) {
+    require(entry.path().extension() == ".partial", "{} is not empty: choose another --out{}", path.string(),
+            fs::exists(config_file) ? ", or add --resume to go on with that run" : "");
+  }
+}
+
 void RunFolder::claim(const std::string& config, bool resume) {
   // Some network file systems have no locks; only a lock that another process holds is an obstacle.
   const bool taken = flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   require(!taken, "another process is writing to {}", path_.string());
-  const Path config_file = path_ / kConfig;
-  if (resume && fs::exists(config_file)) {
-    require_same_config(config_file, config);
+  check(path_, config, resume);
+  if (fs::exists(path_ / kConfig)) {
     remove_partial_files(path_);
-    return;
+  } else {
+    write_atomically(path_ / kConfig, config);
   }
-  for (const auto& entry : fs::directory_iterator(path_)) {
-    require(entry.path().extension() == ".partial", "{} is not empty: choose another --out{}", path_.string(),
-            fs::exists(config_file) ? ", or add --resume to go on with that run" : "");
-  }
-  write_atomically(config_file, config);
 }
 
 Path RunFolder::policies(std::string strategy, int64_t seed) const {
@@ -89,12 +97,18 @@ Path RunFolder::policies(std::string strategy, int64_t seed) const {
   return checkpoint(strategy) / fmt::format("seed-{}", seed);
 }
 
-void RunFolder::log(const Json& line) { unwritten_ += line.dump() + "\n"; }
+Board& RunFolder::track(const BoardLayout& layout) { return *(board_ = std::make_unique<Board>(layout)); }
+
+void RunFolder::log(const Json& line) {
+  unwritten_ += line.dump() + "\n";
+  if (board_) board_->add(line);
+}
 
 size_t RunFolder::flush_metrics() {
   write_from(metrics_file(), metrics_length_, unwritten_);
   metrics_length_ += unwritten_.size();
   unwritten_.clear();
+  if (board_) board_->write();
   return metrics_length_;
 }
 
@@ -104,6 +118,7 @@ void RunFolder::rewind_metrics(size_t length) {
           metrics_file().string(), found, length);
   metrics_length_ = length;
   unwritten_.clear();
+  if (board_) board_->replay(metrics_file(), length);
 }
 
 void RunFolder::finish(const Json& results) {

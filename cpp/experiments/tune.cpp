@@ -6,11 +6,15 @@
 
 #include "core/progress.hpp"
 #include "core/version.hpp"
+#include "experiments/board.hpp"
+#include "experiments/forecast.hpp"
 #include "experiments/interrupt.hpp"
 #include "experiments/text_course.hpp"
 #include "experiments/tune_settings.hpp"
+#include "nn/gpt2_memory.hpp"
 #include "nn/gpt2_settings.hpp"
 #include "nn/language_model.hpp"
+#include "nn/meter.hpp"
 
 namespace throng {
 namespace {
@@ -35,6 +39,7 @@ class TuneExperiment final : public Experiment {
 
   void run(Backend& backend, RunFolder& folder) override {
     const Stopwatch stopwatch;
+    folder.track({folder.path() / RunFolder::kBoard});
     const Json outcome = follow(*course_, settings_.timetable, *tokenizer_, folder, "tuning");
     const double seconds = stopwatch.seconds();
     Json results = describe(backend);
@@ -42,6 +47,14 @@ class TuneExperiment final : public Experiment {
     results["timing"] = {{"seconds", seconds},
                          {"tokens_per_second", static_cast<double>(course_->new_tokens()) / seconds}};
     folder.finish(results);
+  }
+
+  Forecast forecast(Backend& backend, const Path& data) override {
+    prepare(meter_.emplace(backend), data);
+    guard_.reset();
+    const int64_t steps = course_->steps_an_epoch() * settings_.timetable.epochs;
+    return {{{"tune for " + counted(steps, "step"), StageState::kInFolder, meter_->peak(),
+              saved_state_bytes(course_->model().config())}}};
   }
 
  private:
@@ -117,6 +130,7 @@ class TuneExperiment final : public Experiment {
   TuningSequences sequences_;  ///< Those for training, then those for validation.
   int64_t train_count_ = 0;
   std::optional<BpeTokenizer> tokenizer_;
+  std::optional<Meter> meter_;
   std::optional<TextCourse> course_;
   std::optional<InterruptGuard> guard_;  ///< From when there is a run to save.
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 namespace throng {
 namespace {
@@ -19,6 +20,13 @@ Regimen regimen_for(const Schedule& schedule, const Cast& cast, const std::vecto
   for (const RunSpec& spec : specs)
     regimen.most_users = std::max(regimen.most_users, static_cast<int>(spec.strategy.users.size()));
   return regimen;
+}
+
+std::vector<Learner> learners_for(const Schedule& schedule, const std::vector<RunSpec>& specs) {
+  std::vector<Learner> learners;
+  learners.reserve(specs.size());
+  for (const RunSpec& spec : specs) learners.push_back(spec.learner.value_or(schedule.learner));
+  return learners;
 }
 
 }  // namespace
@@ -50,17 +58,19 @@ Wave::Wave(Environment& environment, const Cast& cast, const Schedule& schedule,
       users_(cast.size),
       specs_(std::move(specs)),
       curricula_(curricula_for(specs_, users_)),
-      population_(environment, regimen_for(schedule, cast, specs_), plans()) {}
+      population_(environment, regimen_for(schedule, cast, specs_), plans(), learners_for(schedule, specs_)),
+      training_turns_(specs_.size()) {}
 
 RunPlan Wave::plan(int run) const {
   const RunSpec& spec = specs_[run];
   const Curriculum& curriculum = curricula_[run];
+  const Learner& learner = spec.learner ? *spec.learner : schedule_.learner;
   RunPlan plan;
   plan.seed = spec.seed;
   plan.shaped_reward = spec.shaped_reward;
-  plan.hollow_reward = schedule_.learner.hollow_reward;
+  plan.hollow_reward = learner.hollow_reward;
   plan.epsilon_since = static_cast<uint32_t>(curriculum.reset_at());
-  plan.epsilon = plan.epsilon_since > 0 ? schedule_.learner.epsilon_after_reset : schedule_.learner.epsilon;
+  plan.epsilon = plan.epsilon_since > 0 ? learner.epsilon_after_reset : learner.epsilon;
   plan.set_shares(curriculum.probabilities());
   if (!spec.tests_all_users) {
     plan.untested = ~0U;
@@ -124,25 +134,32 @@ void Wave::test(const Observer& observe) {
   for (size_t cell = 0; cell < tested.size(); ++cell) {
     successes += Score::of(tested[cell]).success * tested[cell].dialogues;
     dialogues += tested[cell].dialogues;
-    training_turns_ += trained[cell].turns;
+    training_turns_[cell / users_] += trained[cell].turns;
   }
   mean_success_ = successes / dialogues;
 }
 
 std::string Wave::note() const { return fmt::format("success {:.1f}%", mean_success_); }
 
-void Wave::save(TensorFile& file) const {
-  Json state = {{"training_turns", training_turns_}, {"curricula", Json::array()}};
-  for (const Curriculum& curriculum : curricula_) state["curricula"].push_back(curriculum.state());
-  file.put_bytes("wave.json", state.dump());
-  population_.save(file);
+int64_t Wave::training_turns(Range runs) const {
+  const auto turns = std::span(training_turns_).subspan(runs.first, runs.count);
+  return std::reduce(turns.begin(), turns.end());
 }
 
-void Wave::restore(const TensorFile& file) {
+void Wave::save(TensorFile& file, Range runs) const {
+  Json state = {{"training_turns", training_turns(runs)}, {"curricula", Json::array()}};
+  for (int run = 0; run < runs.count; ++run)
+    state["curricula"].push_back(curricula_[runs.first + run].state());
+  file.put_bytes("wave.json", state.dump());
+  population_.save(file, runs);
+}
+
+void Wave::restore(const TensorFile& file, Range runs) {
   const Json state = parse_json(file.at("wave.json").bytes, file.origin());
-  state.at("training_turns").get_to(training_turns_);
-  for (int run = 0; run < size(); ++run) curricula_[run].restore(state.at("curricula").at(run));
-  population_.restore(file);
+  state.at("training_turns").get_to(training_turns_[runs.first]);  // Only their sum is ever read.
+  for (int run = 0; run < runs.count; ++run)
+    curricula_[runs.first + run].restore(state.at("curricula").at(run));
+  population_.restore(file, runs);
   population_.set_plans(plans());
 }
 

@@ -13,7 +13,7 @@ namespace throng {
 constexpr int kMaxTestDialogues = 100000000;
 constexpr int kMaxRuns = 100000;
 
-/// What runs must have in common to train together. Their rewards may differ.
+/// What runs must have in common to train together. `RunSpec::learner` says what may differ.
 struct Schedule {
   int dialogues = 0;
   Learner learner;
@@ -33,6 +33,9 @@ struct RunSpec {
   int64_t seed = 0;
   bool shaped_reward = false;
   bool tests_all_users = true;  ///< Otherwise only those of its strategy.
+  /// In place of the schedule's, with the same algorithm, batch, epochs, minibatches, replay and epsilon's
+  /// span.
+  std::optional<Learner> learner = {};
 };
 
 /// One run at one of its tests. The spans have an entry for each of the cast.
@@ -63,13 +66,15 @@ class Wave {
   [[nodiscard]] const Population& population() const { return population_; }
   [[nodiscard]] Population& population() { return population_; }
   [[nodiscard]] int dialogues_played() const { return static_cast<int>(population_.dialogues_played()); }
-  /// Over all runs, as of the last test. Test dialogues are not counted.
-  [[nodiscard]] int64_t training_turns() const { return training_turns_; }
+  /// As of the last test. Test dialogues are not counted.
+  [[nodiscard]] int64_t training_turns(Range runs) const;
+  [[nodiscard]] int64_t training_turns() const { return training_turns({0, size()}); }
   /// For a progress bar: the success over all dialogues of the last test.
   [[nodiscard]] std::string note() const;
 
-  void save(TensorFile& file) const;
-  void restore(const TensorFile& file);
+  /// Saved runs can be restored to any place in a wave whose other runs have come as far.
+  void save(TensorFile& file, Range runs) const;
+  void restore(const TensorFile& file, Range runs);
 
  private:
   [[nodiscard]] RunPlan plan(int run) const;
@@ -82,7 +87,7 @@ class Wave {
   std::vector<RunSpec> specs_;
   std::vector<Curriculum> curricula_;
   Population population_;
-  int64_t training_turns_ = 0;
+  std::vector<int64_t> training_turns_;  ///< [run]
   double mean_success_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/polling.hpp"
+#include "multidomain/test_lanes.hpp"
 #include "nn/layers.hpp"
 
 namespace throng::multidomain {
@@ -115,9 +116,7 @@ Verdicts play(const Simulator& simulator, const Network& network, const Trial& t
   Ops& ops = simulator.ops();
   const auto users = static_cast<int>(trial.users.size());
   const Cast cast = cast_of(trial.users);
-  // On a CPU a small wave stays in the cache, and is often over well before the limit on turns.
-  const int most_lanes = backend.device() == Device::kCuda ? 1 << 16 : 128;
-  const int wave = std::clamp(most_lanes / users, 1, trial.dialogues);
+  const int wave = std::clamp(most_test_lanes(backend.device()) / users, 1, trial.dialogues);
   const int count = wave * users;
   const Buffer<Cast> device_cast(backend, std::span<const Cast>(&cast, 1));
   const Buffer<Lane> states(backend, count);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/polling.hpp"
+#include "rl/capacities.hpp"
 #include "rl/ops.hpp"
 
 namespace throng {
@@ -23,14 +24,17 @@ Score Score::of(const Tally& tally) {
   return score;
 }
 
-Cast cast_of(const Task& task, const Words& users) {
+void check_cast(const Words& users) {
   require(!users.empty() && users.size() <= kMaxUsers, "there must be 1 to {} users, not {}", kMaxUsers,
           users.size());
-  Cast cast;
-  for (const std::string& user : users) {
+  for (const std::string& user : users)
     require(std::count(users.begin(), users.end(), user) == 1, "the user \"{}\" is named twice", user);
-    cast.users[cast.size++] = task.user_index(user);
-  }
+}
+
+Cast cast_of(const Task& task, const Words& users) {
+  check_cast(users);
+  Cast cast;
+  for (const std::string& user : users) cast.users[cast.size++] = task.user_index(user);
   return cast;
 }
 
@@ -74,7 +78,7 @@ void Environment::reserve(size_t episodes) {
 void Environment::play(Rollout job) {
   const Phase phase(backend_, "roll-out");
   // A test may have any size. It is played in parts that are large enough to fill the device.
-  const int lanes = backend_.device() == Device::kCuda ? 1 << 19 : 1 << 14;
+  const int lanes = most_test_episodes(backend_.device());
   const int part = job.per_user > 0 ? std::min(job.count, std::max(lanes / job.runs, 1)) : job.count;
   const int count = std::exchange(job.count, part);
   seat(job);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "rl/capacities.hpp"
 #include "rl/ops.hpp"
 
 namespace throng {
@@ -21,7 +22,7 @@ ModelQueues::ModelQueues(Backend& backend, const Task& task, SentenceBook& book,
     if (models_.back()->repeatable()) repeatable_ |= bit(static_cast<int>(models_.size()) - 1);
   }
   if (!cached || repeatable_ == 0) return;
-  keys_ = Buffer<uint64_t>(backend, backend.device() == Device::kCuda ? 1 << 24 : 1 << 21);
+  keys_ = Buffer<uint64_t>(backend, reply_cache_entries(backend.device()));
   entries_ = Buffer<ReplyCache::Entry>(backend, keys_.size());
 }
 

@@ -31,6 +31,15 @@ int stores_for(const Regimen& regimen) {
 
 size_t replay_capacity(const Regimen& regimen) { return stores_for(regimen) > 0 ? regimen.dialogues : 0; }
 
+RunTuning tuning_of(const Learner& learner, uint32_t rounds) {
+  RunTuning tuning{learner.objective, learner.optimizer};
+  if (learner.anneal) {
+    tuning.optimizer.anneal_per_step =
+        1.0F / static_cast<float>(int64_t{rounds} * learner.epochs * learner.minibatches);
+  }
+  return tuning;
+}
+
 }  // namespace
 
 std::vector<Tally> play_test(Environment& environment, Rollout job, int dialogues_per_user,
@@ -53,13 +62,15 @@ size_t Population::bytes_per_run(const Task& task, const Regimen& regimen) {
   return policies + regimen.learner.batch * episode + replay;
 }
 
-Population::Population(Environment& environment, const Regimen& regimen, std::span<const RunPlan> plans)
+Population::Population(Environment& environment, const Regimen& regimen, std::span<const RunPlan> plans,
+                       std::span<const Learner> learners)
     : environment_(environment),
       backend_(environment.backend()),
       regimen_(regimen),
       runs_(static_cast<int>(plans.size())),
       policy_size_(policy_size(policy_rows(environment.task()))),
       plans_(backend_, plans),
+      tunings_(backend_, plans.size()),
       weights_(backend_, plans.size() * policy_size_),
       kept_(backend_, weights_.size()),
       means_(backend_, weights_.size()),
@@ -77,10 +88,14 @@ Population::Population(Environment& environment, const Regimen& regimen, std::sp
       summaries_(backend_, plans.size()),
       gradients_(backend_, weights_.size() * shards_for(regimen.learner)),
       losses_(backend_, plans.size() * shards_for(regimen.learner)) {
+  std::vector<RunTuning> tunings;
   for (int run = 0; run < runs_; ++run) {
+    const Learner& learner = learners.empty() ? regimen.learner : learners[run];
+    tunings.push_back(tuning_of(learner, regimen.rounds));
     const RandomKey key = RandomKey::from_seed(plans[run].seed).at(Stream::kWeights);
-    weights_.upload(random_policy(environment.task(), regimen.learner.hidden, key), run * policy_size_);
+    weights_.upload(random_policy(environment.task(), learner.hidden, key), run * policy_size_);
   }
+  tunings_.upload(tunings);
   backend_.copy(kept_.data(), weights_.data(), weights_.bytes());
   learn_ = backend_.record([this] { learn(); });
 }
@@ -107,15 +122,10 @@ Replay Population::replay() const {
 
 Update Population::update() const {
   const Learner& learner = regimen_.learner;
-  OptimizerSettings optimizer = learner.optimizer;
-  if (learner.anneal) {
-    optimizer.anneal_per_step =
-        1.0F / static_cast<float>(int64_t{regimen_.rounds} * learner.epochs * learner.minibatches);
-  }
   return {runs_,
           policy_rows(environment_.task()),
-          learner.objective,
-          optimizer,
+          {},
+          {},
           batch(),
           learner.minibatches,
           shards_for(learner),
@@ -127,7 +137,8 @@ Update Population::update() const {
           weights_.data(),
           means_.data(),
           squares_.data(),
-          states_.data()};
+          states_.data(),
+          tunings_.data()};
 }
 
 void Population::learn() const {
@@ -214,46 +225,53 @@ void Population::for_each_saved_buffer(Self& self, Visit visit) {
   visit("replay.stores", self.stores_);
 }
 
-void Population::save(TensorFile& file) const {
+void Population::save(TensorFile& file, std::optional<Range> runs) const {
+  const Range part = runs.value_or(Range{0, runs_});
   file.metadata["dialogues_played"] = std::to_string(played_);
   for_each_saved_buffer(*this, [&](const char* name, const auto& buffer) {
-    TensorFile::Tensor& tensor = file.tensors[name] = {"U8", {static_cast<int64_t>(buffer.bytes())}, {}};
-    tensor.bytes.resize(buffer.bytes());
-    if (buffer.size() > 0) backend_.download(tensor.bytes.data(), buffer.data(), buffer.bytes());
+    const size_t bytes = buffer.bytes() / runs_ * part.count;
+    TensorFile::Tensor& tensor = file.tensors[name] = {"U8", {static_cast<int64_t>(bytes)}, {}};
+    tensor.bytes.resize(bytes);
+    if (bytes > 0)
+      backend_.download(tensor.bytes.data(), buffer.data() + buffer.size() / runs_ * part.first, bytes);
   });
+  const size_t users = regimen_.cast.size;
   std::string tallies;
-  for (const Tally& tally : training_tallies_.download())
+  for (const Tally& tally : training_tallies_.download(users * part.first, users * part.count))
     tallies += bytes_of(std::span(&tally, 1)).substr(0, kSavedTallyBytes);
   file.put_bytes("training_tallies", tallies);
   if (replies_.size() > 0) file.put_bytes("replay.sentences", Json(environment_.book().written()).dump());
 }
 
-void Population::restore(const TensorFile& file) {
+void Population::restore(const TensorFile& file, std::optional<Range> runs) {
+  const Range part = runs.value_or(Range{0, runs_});
   played_ = std::stoul(file.metadata_at("dialogues_played"));
   for_each_saved_buffer(*this, [&](const char* name, auto& buffer) {
     const std::string& bytes = file.at(name).bytes;
-    require(bytes.size() == buffer.bytes(), "{}: {} has {} bytes, and {} are needed", file.origin(), name,
-            bytes.size(), buffer.bytes());
-    if (buffer.size() > 0) backend_.upload(buffer.data(), bytes.data(), bytes.size());
+    const size_t needed = buffer.bytes() / runs_ * part.count;
+    require(bytes.size() == needed, "{}: {} has {} bytes, and {} are needed", file.origin(), name,
+            bytes.size(), needed);
+    if (needed > 0) backend_.upload(buffer.data() + buffer.size() / runs_ * part.first, bytes.data(), needed);
   });
-  std::vector<Tally> tallies(training_tallies_.size());
+  const size_t users = regimen_.cast.size;
+  std::vector<Tally> tallies(users * part.count);
   const std::string& bytes = file.at("training_tallies").bytes;
   require(bytes.size() == tallies.size() * kSavedTallyBytes, "{} has the tallies of other runs",
           file.origin());
   for (size_t i = 0; i < tallies.size(); ++i)
     std::memcpy(static_cast<void*>(&tallies[i]), &bytes[i * kSavedTallyBytes], kSavedTallyBytes);
-  training_tallies_.upload(tallies);
-  if (replies_.size() > 0) restore_replies(file);
+  training_tallies_.upload(tallies, users * part.first);
+  if (replies_.size() > 0) restore_replies(file, part);
 }
 
 /// Written sentences are numbered in the order they first came up, which differs from one process to another.
-void Population::restore_replies(const TensorFile& file) {
+void Population::restore_replies(const TensorFile& file, Range runs) {
   SentenceBook& book = environment_.book();
   std::vector<int32_t> numbers;
   for (const Json& text : parse_json(file.at("replay.sentences").bytes, file.origin()))
     numbers.push_back(book.add(text.get<std::string>()));
   book.publish();
-  for (int run = 0; run < runs_; ++run) {
+  for (int run = runs.first; run < runs.first + runs.count; ++run) {
     const size_t first = run * replay_capacity(regimen_);
     std::vector<Replies> episodes = replies_.download(first, played_);
     for (Replies& replies : episodes) {

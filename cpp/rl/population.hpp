@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -28,8 +29,10 @@ class Population {
  public:
   enum class Weights { kLatest, kKept };
 
-  /// One run for each plan, with weights drawn from the plan's seed.
-  Population(Environment& environment, const Regimen& regimen, std::span<const RunPlan> plans);
+  /// One run for each plan, with weights drawn from the plan's seed. Each run may have a learner of its own,
+  /// which differs from the regimen's in its width, its objective's numbers and its optimiser alone.
+  Population(Environment& environment, const Regimen& regimen, std::span<const RunPlan> plans,
+             std::span<const Learner> learners = {});
   Population(const Population&) = delete;
   Population& operator=(const Population&) = delete;
 
@@ -52,9 +55,10 @@ class Population {
   [[nodiscard]] std::vector<float> weights_of(Weights weights, int run) const;
   [[nodiscard]] std::vector<OptimizerState> optimizer_states() const { return states_.download(); }
 
-  /// All but the plans, which are the caller's.
-  void save(TensorFile& file) const;
-  void restore(const TensorFile& file);
+  /// All but the plans, which are the caller's. Saved runs can be restored to any place in a population whose
+  /// other runs have come as far.
+  void save(TensorFile& file, std::optional<Range> runs = {}) const;
+  void restore(const TensorFile& file, std::optional<Range> runs = {});
 
  private:
   [[nodiscard]] Rollout rollout() const;
@@ -62,7 +66,7 @@ class Population {
   [[nodiscard]] Replay replay() const;
   [[nodiscard]] Update update() const;
   void learn() const;
-  void restore_replies(const TensorFile& file);
+  void restore_replies(const TensorFile& file, Range runs);
   template <class Self, class Visit>
   static void for_each_saved_buffer(Self& self, Visit visit);
 
@@ -74,6 +78,7 @@ class Population {
   uint32_t played_ = 0;
 
   Buffer<RunPlan> plans_;
+  Buffer<RunTuning> tunings_;
   Buffer<float> weights_;
   Buffer<float> kept_;
   Buffer<float> means_;

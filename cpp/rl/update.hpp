@@ -26,6 +26,12 @@ struct OptimizerState {
   float loss = 0;  ///< At the last step, without the penalty.
 };
 
+/// What may differ between runs that learn together. The algorithm is the same for all.
+struct RunTuning {
+  Objective objective;
+  OptimizerSettings optimizer;
+};
+
 struct Update {
   int runs = 0;
   int rows = 0;
@@ -47,7 +53,14 @@ struct Update {
   float* means = nullptr;
   float* squares = nullptr;
   OptimizerState* states = nullptr;
+  const RunTuning* tunings = nullptr;  ///< [run]; unless null, they stand for `objective` and `optimizer`.
 
+  [[nodiscard]] THRONG_HD Objective objective_of(int run) const {
+    return tunings != nullptr ? tunings[run].objective : objective;
+  }
+  [[nodiscard]] THRONG_HD OptimizerSettings optimizer_of(int run) const {
+    return tunings != nullptr ? tunings[run].optimizer : optimizer;
+  }
   [[nodiscard]] THRONG_HD int32_t* order_of(int run) const { return order + batch.slot(run, 0) * kMaxTurns; }
   [[nodiscard]] THRONG_HD float* gradient_of(int run, int shard) const {
     return gradients + (static_cast<size_t>(run) * shards + shard) * policy_size(rows);
@@ -73,9 +86,10 @@ struct Update {
     OptimizerState& state = states[run];
     state.loss = 0;
     for (int shard = 0; shard < shards; ++shard) state.loss += losses[run * shards + shard];
-    const float annealed = optimizer.anneal_per_step * static_cast<float>(state.adam.steps);
-    state.adam.learning_rate = optimizer.learning_rate * fmaxf(0.0F, 1 - annealed);
-    state.adam.begin_step(optimizer.adam(), squared_norm);
+    const OptimizerSettings own = optimizer_of(run);
+    const float annealed = own.anneal_per_step * static_cast<float>(state.adam.steps);
+    state.adam.learning_rate = own.learning_rate * fmaxf(0.0F, 1 - annealed);
+    state.adam.begin_step(own.adam(), squared_norm);
   }
 };
 

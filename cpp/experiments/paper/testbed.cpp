@@ -60,12 +60,15 @@ Testbed::Testbed(Backend& backend, const Config& config, const UserKinds& kinds,
   for (const std::string& role : config.needs.roles) names.push_back(config.roles.at(role).user);
   kinds.add(backend, task_, names);
   classifier_ = act_classifier(backend, task_, config.classifier.training);
-  environment_.emplace(backend, task_, classifier_, config.classifier.cache_entries);
   signature_ = fmt::format("{} {} {} {} {}", version(), kSimulatorVersion, device_name(backend.device()),
                            fingerprint, describe_act_classifier(classifier_).at("checksum").dump());
   for (const std::string& role : config.needs.roles)
     signature_ +=
         fmt::format("\n{} {} {}", role, config.roles.at(role).user, task_.user_signatures[user_index(role)]);
+}
+
+void Testbed::equip(Backend& backend) {
+  environment_.emplace(backend, task_, classifier_, config_.classifier.cache_entries);
 }
 
 int Testbed::user_index(const std::string& role) const {

@@ -27,6 +27,9 @@ class Testbed {
   Testbed(const Testbed&) = delete;
   Testbed& operator=(const Testbed&) = delete;
 
+  /// Puts the users on the device. It comes before anything that plays a dialogue, and `blank_results`.
+  void equip(Backend& backend);
+
   [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] const Task& task() const { return task_; }
   [[nodiscard]] const TensorFile& classifier() const { return classifier_; }

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "core/progress.hpp"
+#include "experiments/board.hpp"
 #include "experiments/interrupt.hpp"
 
 namespace throng::paper {
@@ -79,8 +81,25 @@ class Recorder {
   std::vector<int> stages_done_;  ///< [run]
 };
 
+Board board_of(const Config& config, const Training& training, const Path& boards) {
+  return Board(
+      {boards / training.learner / training.system.name, "dialogues", "", config.seeds, config.first_seed});
+}
+
+void show_test(Board& board, const Config& config, const System& system, size_t test) {
+  for (int seed = 0; seed < config.seeds; ++seed) {
+    Json line = {{"seed", config.first_seed + seed}, {"dialogues", system.tests_at[test]}};
+    for (size_t user = 0; user < system.users.size(); ++user) {
+      line["success"][system.users[user]] =
+          100.0 * system.runs[seed].successes[user][test] / system.test_dialogues;
+      line["trained_with"][system.users[user]] = system.runs[seed].trained[user][test];
+    }
+    board.add(line);
+  }
+}
+
 void run_wave(Testbed& testbed, const Course& course, std::span<const Training> trainings,
-              std::vector<StageOutput>& outputs) {
+              std::vector<StageOutput>& outputs, const Path& boards) {
   const Words users = users_of(trainings);
   Wave wave(testbed.environment(), testbed.cast(users), course.schedule,
             specs_of(testbed.config(), trainings, users));
@@ -90,9 +109,17 @@ void run_wave(Testbed& testbed, const Course& course, std::span<const Training> 
       trainings.size() == 1 ? fmt::format("{} ({})", trainings.front().system.name, trainings.front().learner)
                             : fmt::format("{} systems ({})", trainings.size(), course.name);
   Progress progress("training " + label, "dialogues", int64_t{wave.size()} * course.schedule.dialogues);
+  std::vector<Board> shown;
+  for (const Training& training : trainings) shown.push_back(board_of(testbed.config(), training, boards));
   while (!wave.finished()) {
     if (InterruptGuard::requested()) throw Interrupted();
-    if (wave.advance(observer)) progress.set_note(wave.note());
+    const bool tested = wave.advance(observer);
+    if (tested) progress.set_note(wave.note());
+    for (size_t i = 0; i < shown.size(); ++i) {
+      const System& system = outputs[i].systems.back();
+      if (tested) show_test(shown[i], testbed.config(), system, system.tests_at.size() - 1);
+      shown[i].write_if_due();
+    }
     progress.update(int64_t{wave.size()} * wave.dialogues_played());
   }
 }
@@ -125,11 +152,20 @@ Words users_of(std::span<const Training> trainings) {
   return users;
 }
 
-std::vector<StageOutput> train(Testbed& testbed, const Course& course, std::span<const Training> trainings) {
+void show_curves(const Config& config, const Training& training, const StageOutput& output,
+                 const Path& boards) {
+  Board board = board_of(config, training, boards);
+  const System& system = output.systems.back();
+  for (size_t test = 0; test < system.tests_at.size(); ++test) show_test(board, config, system, test);
+  board.write();
+}
+
+std::vector<StageOutput> train(Testbed& testbed, const Course& course, std::span<const Training> trainings,
+                               const Path& boards) {
   std::vector<StageOutput> outputs;
   for (const Training& training : trainings)
     outputs.push_back(blank_output(testbed.config(), course, training));
-  run_wave(testbed, course, trainings, outputs);
+  run_wave(testbed, course, trainings, outputs, boards);
 
   std::vector<Entrant> entrants;
   for (StageOutput& output : outputs) {

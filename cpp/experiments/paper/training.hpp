@@ -19,8 +19,13 @@ struct Training {
 /// The users that any of `trainings` meets, in the order of `kRoles`.
 Words users_of(std::span<const Training> trainings);
 
+/// Writes the curves of a finished training for TensorBoard, under `boards`.
+void show_curves(const Config& config, const Training& training, const StageOutput& output,
+                 const Path& boards);
+
 /// Trains them all in one wave, and gives each kept policy its final test. A request to stop throws
-/// `Interrupted`.
-std::vector<StageOutput> train(Testbed& testbed, const Course& course, std::span<const Training> trainings);
+/// `Interrupted`. Each one's curves are written under `boards` as it goes.
+std::vector<StageOutput> train(Testbed& testbed, const Course& course, std::span<const Training> trainings,
+                               const Path& boards);
 
 }  // namespace throng::paper

@@ -12,8 +12,10 @@
 #include "data/model_cache.hpp"
 #include "experiments/interrupt.hpp"
 #include "experiments/rlhf/examination.hpp"
+#include "experiments/rlhf/forecast.hpp"
 #include "experiments/rlhf/planner.hpp"
 #include "experiments/rlhf/report.hpp"
+#include "nn/meter.hpp"
 
 namespace throng {
 namespace rlhf {
@@ -61,8 +63,10 @@ class RlhfExperiment final : public Experiment {
     }
     for (Planner& planner : planners_) {
       if (config_.seeds > 1) fmt::print(stderr, "seed {}\n", planner.seed());
+      const Path boards = folder.path() / RunFolder::kBoard / fmt::format("seed-{}", planner.seed());
       for (const Stage& stage : planner.plan().stages()) {
-        if (config_.only.empty() || std::ranges::count(config_.only, stage.name) > 0) run_stage(stage);
+        if (config_.only.empty() || std::ranges::count(config_.only, stage.name) > 0)
+          run_stage(stage, boards);
       }
     }
     Json results = describe(backend);
@@ -72,6 +76,12 @@ class RlhfExperiment final : public Experiment {
     results["note"] = rlhf_caveat(results);
     results["timing"] = {{"seconds", stopwatch.seconds()}};
     folder.finish(results);
+  }
+
+  Forecast forecast(Backend& backend, const Path& data) override {
+    prepare(meter_.emplace(backend), data);
+    guard_.reset();
+    return forecast_stages(config_, *workshop_, planners_);
   }
 
  private:
@@ -154,6 +164,7 @@ class RlhfExperiment final : public Experiment {
 
   Settings settings_;
   Config config_;
+  std::optional<Meter> meter_;
   std::optional<Workshop> workshop_;
   std::deque<Planner> planners_;
   Examination examination_;

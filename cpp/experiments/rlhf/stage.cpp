@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/progress.hpp"
+#include "experiments/board.hpp"
 #include "experiments/interrupt.hpp"
 #include "text/regex.hpp"
 
@@ -32,12 +33,14 @@ const Stage* Plan::find(const std::string& name) const {
   return found == stages_.end() ? nullptr : &*found;
 }
 
-void run_stage(const Stage& stage) {
-  if (stage.finished()) return;
-  for (const Stage* input : stage.inputs) run_stage(*input);
+void run_stage(const Stage& stage, const Path& boards) {
+  const BoardLayout layout{boards / stage.name};
+  if (stage.finished()) return Board(layout).replay(stage.folder / RunFolder::kMetrics, SIZE_MAX);
+  for (const Stage* input : stage.inputs) run_stage(*input, boards);
   if (InterruptGuard::requested()) throw Interrupted();
   const Stopwatch stopwatch;
   RunFolder folder(stage.folder, "# " + Regex("\n").replace_all(stage.recipe, "\n# ") + "\n", true);
+  folder.track(layout);
   Json results = stage.work(folder);
   results["seconds"] = stopwatch.seconds();
   folder.finish(results);

@@ -49,7 +49,8 @@ class Plan {
   std::deque<Stage> stages_;
 };
 
-/// Unless the stage is finished, runs whichever of its inputs are not, and then the stage.
-void run_stage(const Stage& stage);
+/// Unless the stage is finished, runs whichever of its inputs are not, and then the stage. Either
+/// way, each one's curves are written for TensorBoard under `boards`.
+void run_stage(const Stage& stage, const Path& boards);
 
 }  // namespace throng::rlhf

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "data/model_cache.hpp"
+#include "nn/gpt2_memory.hpp"
 #include "users/gpt/model.hpp"
 #include "users/gpt/pretrained.hpp"
 #include "users/gpt/settings.hpp"
@@ -78,6 +79,18 @@ class GptKind final : public UserKind {
           return make_model(device, played, book, *network, form,
                             decoding.options(device, network->weights.config));
         }};
+  }
+
+  /// With the vocabulary that it starts from.
+  [[nodiscard]] NetworkMemory memory(Backend& backend) const override {
+    Gpt2Config sizes = settings_.scratch.value_or(Gpt2Config());
+    sizes.end_token = 0;  // A vocabulary that is yet to be learnt has none.
+    const Gpt2Weights scratch = settings_.scratch ? Gpt2Weights::random(sizes, 0) : Gpt2Weights();
+    const Gpt2Weights& start = settings_.scratch ? scratch : pretrained_.model().weights;
+    const int64_t rows = settings_.training.batch_tokens;
+    const DType dtype = choose_dtype(settings_.training.precision, backend.device());
+    return {training_bytes(backend, dtype, start, {rows, rows}) + weight_bytes(start.config),
+            generator_bytes(backend, start.config, settings_.decoding.options(backend, start.config))};
   }
 
  private:
