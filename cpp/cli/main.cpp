@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/chat.hpp"
 #include "cli/common.hpp"
 #include "core/version.hpp"
 #include "experiments/interrupt.hpp"
@@ -15,6 +16,7 @@ int dispatch(int argc, char** argv) {
   throng::cli::add_run_command(app);
   throng::cli::add_eval_command(app);
   throng::cli::add_task_command(app);
+  throng::cli::add_chat_command(app);
   throng::cli::add_report_command(app);
   throng::cli::add_predict_command(app);
   throng::cli::add_score_command(app);

@@ -6,22 +6,13 @@
 #include "experiments/statistics.hpp"
 #include "outside/search.hpp"
 #include "report/text_table.hpp"
-#include "rl/act_classifier.hpp"
+#include "rl/policy_classifier.hpp"
 #include "rl/transcript.hpp"
 
 namespace throng {
 namespace {
 
 constexpr int kMaxTranscripts = 1000000;
-
-/// A policy in a run folder is tested with the classifier that it was trained with.
-Path classifier_for(const AssessmentRequest& request) {
-  const Path policy = request.policy;
-  if (!request.classifier.empty() || policy.extension() != ".safetensors") return request.classifier;
-  const Path checkpoints = std::filesystem::absolute(policy).parent_path().parent_path().parent_path();
-  const Path beside_policy = checkpoints / "classifier.safetensors";
-  return checkpoints.filename() == "checkpoints" && exists(beside_policy) ? beside_policy : Path();
-}
 
 std::string score_table(const Words& users, const Evaluation& evaluation, int dialogues) {
   const auto cell = [&](double percent) { return plus_minus(rate_interval(percent, dialogues)); };
@@ -83,7 +74,7 @@ Assessment assess_search(const std::shared_ptr<Backend>& backend, const Assessme
   Task task = Task::load(request.task, request.data);
   TestedPolicy policy = request.outside_policy ? TestedPolicy{} : TestedPolicy::named(request.policy, task);
   TaskChoice choice = static_cast<const TaskChoice&>(request);
-  choice.classifier = classifier_for(request);
+  choice.classifier = classifier_file(request.policy, request.classifier);
   const ChosenSearchTask chosen(backend, std::move(task), choice);
   const Trial trial{chosen.cast, request.dialogues, static_cast<uint64_t>(request.seed),
                     request.transcribe || request.language};

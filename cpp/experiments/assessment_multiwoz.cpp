@@ -1,4 +1,3 @@
-#include <map>
 #include <nlohmann/json.hpp>
 
 #include "data/json.hpp"
@@ -6,6 +5,7 @@
 #include "experiments/chosen_task.hpp"
 #include "experiments/statistics.hpp"
 #include "multidomain/network.hpp"
+#include "multidomain/scripts.hpp"
 #include "multidomain/transcript.hpp"
 #include "report/text_table.hpp"
 #include "ubar/online_folder.hpp"
@@ -101,9 +101,8 @@ Contestant recorded(Encoding encoding, const AssessmentRequest& request, Play pl
 /// Adds to `settings` what the results must say of the policy.
 Contestant contestant_for(const std::shared_ptr<Backend>& backend, const AssessmentRequest& request,
                           Json& settings) {
-  const std::map<std::string, Script> scripts{
-      {"rule", Script::kRule}, {"tell-all", Script::kTellAll}, {"random", Script::kRandom}};
-  const bool speaks = !scripts.contains(request.policy) && std::filesystem::is_directory(request.policy);
+  const std::optional<Script> script = multidomain::script_named(request.policy);
+  const bool speaks = !script && std::filesystem::is_directory(request.policy);
   require(speaks || (request.hearing.empty() && request.dtype.empty()),
           "--hearing and --dtype apply to a UBAR model's folder only");
   if (request.outside_policy) {
@@ -114,11 +113,11 @@ Contestant contestant_for(const std::shared_ptr<Backend>& backend, const Assessm
   }
   require(!request.convlab_faults, "a checkpoint or a script has its own faults, which cannot be chosen");
   require(
-      scripts.contains(request.policy) || speaks || std::filesystem::is_regular_file(request.policy),
+      script || speaks || std::filesystem::is_regular_file(request.policy),
       "--policy takes rule, tell-all, random, a checkpoint or a UBAR model's folder, and there is no file {}",
       request.policy);
   fmt::print(stderr, "policy: {}\n", request.policy);
-  if (scripts.contains(request.policy)) return scripted(scripts.at(request.policy), request);
+  if (script) return scripted(*script, request);
   if (speaks) {
     const std::string hearing = request.hearing.empty() ? "text" : request.hearing;
     const ubar::FolderTest test{request.policy, request.dtype.empty() ? "fp32" : request.dtype,
