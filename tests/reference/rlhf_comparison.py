@@ -13,8 +13,13 @@ SETTINGS = {"beta": 0.3, "kl_weight": 0.2, "discount": 0.9, "reward_mean": 0.5, 
 GAE_LAMBDA, CLIP, VALUE_WEIGHT = 0.95, 0.2, 0.1
 VOCABULARY, WIDTH = 37, 64
 
+Model = torch.nn.Module
+Models = dict[str, Model]
+Tokens = list[int]
+Pairs = list[list[Tokens]]
 
-def make_models():
+
+def make_models() -> Models:
     """`old` and `moved` are a policy before and after some steps. Their configs ask for dropout."""
     config = transformers.GPT2Config(
         vocab_size=VOCABULARY,
@@ -26,13 +31,13 @@ def make_models():
         eos_token_id=0,
     )
 
-    def fresh():
+    def fresh() -> Model:
         model = transformers.GPT2LMHeadModel(config)
         model.score = torch.nn.Linear(WIDTH, 1, bias=False)
         return model.eval()
 
     @torch.no_grad()
-    def shaken(model, scale):
+    def shaken(model: Model, scale: float) -> Model:
         model = copy.deepcopy(model)
         for weight in model.parameters():
             weight += scale * torch.randn_like(weight)
@@ -43,10 +48,10 @@ def make_models():
     return {"start": start, "old": old, "moved": shaken(old, 0.015), "judge": shaken(fresh(), 0.05)}
 
 
-def make_pairs():
+def make_pairs() -> Pairs:
     """Three turns of one dialogue, in which replies begin alike or one begins the other, and a lone turn."""
 
-    def words(count):
+    def words(count: int) -> Tokens:
         return torch.randint(VOCABULARY, (count,)).tolist()
 
     pairs, history = [], words(5)
@@ -57,7 +62,7 @@ def make_pairs():
     return [*pairs, [words(9), words(1), words(7)]]
 
 
-def read(model, prompt, reply):
+def read(model: Model, prompt: Tokens, reply: Tokens) -> tuple[torch.Tensor, ...]:
     """The reply's log-probabilities, the values before its tokens, and the head's output on its last."""
     output = model(torch.tensor([prompt + reply]), output_hidden_states=True, use_cache=False)
     scalars = model.score(output.hidden_states[-1][0])[:, 0]
@@ -65,8 +70,8 @@ def read(model, prompt, reply):
     return log_probs, scalars[len(prompt) - 1 : -1], scalars[-1]
 
 
-def pair_loss(method, models, pairs, noise):
-    def score(prompt, reply):
+def pair_loss(method: str, models: Models, pairs: Pairs, noise: torch.Tensor) -> torch.Tensor:
+    def score(prompt: Tokens, reply: Tokens) -> torch.Tensor:
         log_probs, _, reward = read(models["moved"], prompt, reply)
         ratios = log_probs - read(models["start"], prompt, reply)[0].detach()
         return {"dpo": ratios.sum(), "ipo": ratios.mean()}.get(method, reward)
@@ -79,7 +84,7 @@ def pair_loss(method, models, pairs, noise):
 
 
 @torch.no_grad()
-def credit(models, prompt, reply):
+def credit(models: Models, prompt: Tokens, reply: Tokens) -> tuple[torch.Tensor, ...]:
     log_probs, values, _ = read(models["old"], prompt, reply)
     rewards = -SETTINGS["kl_weight"] * (log_probs - read(models["start"], prompt, reply)[0])
     output = read(models["judge"], prompt, reply)[2]
@@ -90,7 +95,7 @@ def credit(models, prompt, reply):
     return log_probs, advantages, advantages + values
 
 
-def ppo_loss(models, pairs):
+def ppo_loss(models: Models, pairs: Pairs) -> torch.Tensor:
     replies = [(prompt, reply) for prompt, *both in pairs for reply in both]
     old, advantages, returns = map(torch.cat, zip(*(credit(models, *one) for one in replies), strict=True))
     new, values = map(torch.cat, zip(*(read(models["moved"], *one)[:2] for one in replies), strict=True))
@@ -101,7 +106,7 @@ def ppo_loss(models, pairs):
     return VALUE_WEIGHT * 0.5 * (values - returns).square().mean() - torch.minimum(plain, clipped).mean()
 
 
-def ask_throng(device, dtype, models, pairs):
+def ask_throng(device: str, dtype: str, models: Models, pairs: Pairs) -> dict[str, torch.Tensor]:
     with tempfile.TemporaryDirectory() as folder:
         for name, model in models.items():
             model.save_pretrained(Path(folder, name))
@@ -114,7 +119,7 @@ def ask_throng(device, dtype, models, pairs):
         return load_file(answer)
 
 
-def compare(device, dtype, limit):
+def compare(device: str, dtype: str, limit: float) -> None:
     transformers.logging.disable_progress_bar()
     torch.manual_seed(0)
     models, pairs = make_models(), make_pairs()

@@ -31,7 +31,7 @@ class Probe {
   }
 
  private:
-  static constexpr RandomKey kKey = RandomKey::from_seed(1);
+  static constexpr RandomKey kKey{1};
 
   [[nodiscard]] Gpt2Weights model(const char* name) const {
     return Gpt2Weights::load(Path(request_.at("folder").get<std::string>()) / name);

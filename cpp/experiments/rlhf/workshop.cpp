@@ -21,7 +21,8 @@ Gpt2Weights scratch_weights(const Gpt2Config& config, uint64_t seed) {
   std::vector<float> table;
   for (int position = 0; position < config.positions; ++position) {
     for (int col = 0; col < config.width; ++col) {
-      const double angle = position * std::pow(config.positions, -static_cast<double>(col - col % 2) / config.width);
+      const double angle =
+          position * std::pow(config.positions, -static_cast<double>(col - col % 2) / config.width);
       table.push_back(static_cast<float>(kAmplitude * (col % 2 == 0 ? std::sin(angle) : std::cos(angle))));
     }
   }
