@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "core/error.hpp"
+#include "data/toml_text.hpp"
 
 namespace throng {
 namespace {
@@ -19,17 +20,6 @@ struct Document {
   std::map<const toml::table*, std::set<std::string>> known;
   std::set<std::string> overridden;
 };
-
-std::string as_toml(const toml::node& node) {
-  if (const auto* real = node.as_floating_point()) {
-    // toml++ would print 0.1 with seventeen digits.
-    const std::string shortest = fmt::format("{}", real->get());
-    return shortest.find_first_of(".en") == std::string::npos ? shortest + ".0" : shortest;
-  }
-  std::ostringstream out;
-  out << toml::toml_formatter(node, toml::format_flags::allow_unicode_strings);
-  return out.str();
-}
 
 std::string key_text(std::string_view key) {
   const auto is_bare = [](char c) {

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "core/error.hpp"
+#include "data/toml_text.hpp"
 
 // NOLINTBEGIN(misc-no-recursion): TOML is a tree
 namespace throng {
@@ -36,13 +37,7 @@ std::string inline_text(const toml::node& node, char after_key) {
     for (const toml::node& value : *list) parts.push_back(inline_text(value, after_key));
     return fmt::format("[{}]", fmt::join(parts, ", "));
   }
-  if (const auto* real = node.as_floating_point()) {
-    const std::string shortest = fmt::format("{}", real->get());
-    return shortest.find_first_of(".en") == std::string::npos ? shortest + ".0" : shortest;
-  }
-  std::ostringstream out;
-  out << toml::toml_formatter(node, toml::format_flags::allow_unicode_strings);
-  return out.str();
+  return as_toml(node);
 }
 
 Texts split(const std::string& text, char separator) {

@@ -11,8 +11,6 @@ namespace {
 using multiwoz::PreparedDialogue;
 using multiwoz::PreparedTurn;
 
-void sort_by_id(Dialogues& dialogues) { std::ranges::sort(dialogues, {}, &PreparedDialogue::id); }
-
 /// A text for each turn, with all its words as they stand inside spans.
 Words texts_of(const Dialogues& dialogues) {
   Words texts;
@@ -36,17 +34,22 @@ Words distinct_words(const Words& texts) {
 
 }  // namespace
 
-Dialogues dialogues_of(const multiwoz::PreparedCorpus& corpus, multiwoz::Split split, int most) {
+Dialogues sample_of(const Dialogues& dialogues, int most) {
   require(most >= 0, "a sample cannot have {} dialogues", most);
+  if (most == 0 || most >= std::ssize(dialogues)) return dialogues;
+  Dialogues sample(most);
+  for (int i = 0; i < most; ++i)
+    sample[i] = dialogues[permuted_index(RandomKey::from_seed(0), i, dialogues.size())];
+  std::ranges::sort(sample, {}, &PreparedDialogue::id);
+  return sample;
+}
+
+Dialogues dialogues_of(const multiwoz::PreparedCorpus& corpus, multiwoz::Split split, int most) {
   Dialogues all;
   for (const PreparedDialogue& dialogue : corpus.dialogues) {
     if (dialogue.split == split) all.push_back(&dialogue);
   }
-  if (most == 0 || most >= std::ssize(all)) return all;
-  Dialogues sample(most);
-  for (int i = 0; i < most; ++i) sample[i] = all[permuted_index(RandomKey::from_seed(0), i, all.size())];
-  sort_by_id(sample);
-  return sample;
+  return sample_of(all, most);
 }
 
 Dialogues trainable(const Dialogues& dialogues) {

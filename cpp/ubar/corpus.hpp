@@ -14,7 +14,9 @@ namespace throng::ubar {
 /// Points into a `PreparedCorpus`, which must outlive it.
 using Dialogues = std::vector<const multiwoz::PreparedDialogue*>;
 
-/// The split's dialogues, by id. If `most` is not zero, a sample of that many which depends on nothing else.
+/// All of them if `most` is zero, and otherwise a sample of that many, by id, which depends on nothing else.
+Dialogues sample_of(const Dialogues& dialogues, int most);
+/// Such a sample of the split's dialogues.
 Dialogues dialogues_of(const multiwoz::PreparedCorpus& corpus, multiwoz::Split split, int most = 0);
 /// Leaves out what UBAR does not train on: dialogues of one turn, or of 17 or more.
 Dialogues trainable(const Dialogues& dialogues);

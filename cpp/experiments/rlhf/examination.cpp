@@ -18,16 +18,8 @@ namespace {
 using namespace exam;
 
 constexpr const char* kRecordsFile = "records.json";
-/// Chooses the dialogues and goals of a test that is cut down. Every seed and system gets the same.
+/// Chooses the goals of a test that is cut down. Every seed and system gets the same.
 constexpr RandomKey kSample = RandomKey::from_seed(0);
-
-ubar::Dialogues sample_of(const ubar::Dialogues& dialogues, int most) {
-  if (most == 0 || most >= std::ssize(dialogues)) return dialogues;
-  ubar::Dialogues sample;
-  for (int i = 0; i < most; ++i) sample.push_back(dialogues[permuted_index(kSample, i, dialogues.size())]);
-  std::ranges::sort(sample, {}, &multiwoz::PreparedDialogue::id);
-  return sample;
-}
 
 std::string hash_of(const ubar::Dialogues& dialogues) {
   Words ids;
@@ -54,7 +46,7 @@ class Examination::Tests {
     workshop_ = &workshop;
     const bool is_dev = settings_.split == "dev";
     const multiwoz::Split split = is_dev ? multiwoz::Split::kDev : multiwoz::Split::kTest;
-    dialogues_ = sample_of(is_dev ? workshop.dev : workshop.test, settings_.dialogues);
+    dialogues_ = ubar::sample_of(is_dev ? workshop.dev : workshop.test, settings_.dialogues);
     heading_ = {.split = settings_.split,
                 .split_dialogues = static_cast<int>(ubar::dialogues_of(workshop.corpus, split).size()),
                 .split_goals = workshop.world.tables().splits[static_cast<int>(split)].count,
@@ -101,7 +93,7 @@ class Examination::Tests {
 
   void add_fold(Plan& plan, int64_t seed, int fold, const ubar::Dialogues& all, const Stage& m0,
                 const Stage& own) {
-    const ubar::Dialogues dialogues = sample_of(all, settings_.fold_dialogues);
+    const ubar::Dialogues dialogues = ubar::sample_of(all, settings_.fold_dialogues);
     require(!dialogues.empty(), "fold {} has no dialogues to test on", fold);
     if (settings_.standard_scorer) require_bookings(dialogues);
     heading_.whole_folds = heading_.whole_folds && dialogues.size() == all.size();

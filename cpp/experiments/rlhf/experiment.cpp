@@ -64,9 +64,10 @@ class RlhfExperiment final : public Experiment {
     for (Planner& planner : planners_) {
       if (config_.seeds > 1) fmt::print(stderr, "seed {}\n", planner.seed());
       const Path boards = folder.path() / RunFolder::kBoard / fmt::format("seed-{}", planner.seed());
+      std::set<const Stage*> visited;
       for (const Stage& stage : planner.plan().stages()) {
         if (config_.only.empty() || std::ranges::count(config_.only, stage.name) > 0)
-          run_stage(stage, boards);
+          run_stage(stage, boards, visited);
       }
     }
     Json results = describe(backend);

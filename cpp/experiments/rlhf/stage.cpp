@@ -33,10 +33,11 @@ const Stage* Plan::find(const std::string& name) const {
   return found == stages_.end() ? nullptr : &*found;
 }
 
-void run_stage(const Stage& stage, const Path& boards) {
+void run_stage(const Stage& stage, const Path& boards, std::set<const Stage*>& visited) {
+  if (!visited.insert(&stage).second) return;
   const BoardLayout layout{boards / stage.name};
   if (stage.finished()) return Board(layout).replay(stage.folder / RunFolder::kMetrics, SIZE_MAX);
-  for (const Stage* input : stage.inputs) run_stage(*input, boards);
+  for (const Stage* input : stage.inputs) run_stage(*input, boards, visited);
   if (InterruptGuard::requested()) throw Interrupted();
   const Stopwatch stopwatch;
   RunFolder folder(stage.folder, "# " + Regex("\n").replace_all(stage.recipe, "\n# ") + "\n", true);

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -51,6 +52,7 @@ class Plan {
 
 /// Unless the stage is finished, runs whichever of its inputs are not, and then the stage. Either
 /// way, each one's curves are written for TensorBoard under `boards`.
-void run_stage(const Stage& stage, const Path& boards);
+/// Stages in `visited`, to which it adds, are passed over.
+void run_stage(const Stage& stage, const Path& boards, std::set<const Stage*>& visited);
 
 }  // namespace throng::rlhf
